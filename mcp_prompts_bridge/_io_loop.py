@@ -1,0 +1,135 @@
+"""The one daemon thread whose event loop owns every connection."""
+
+import asyncio
+import atexit
+import contextvars
+import os
+import threading
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar
+
+from ._errors import ConfigError
+
+T = TypeVar("T")
+
+THREAD_NAME = "mcp-prompts-bridge"
+_EXIT_SECONDS = 5
+
+_starting = threading.Lock()
+_loop: asyncio.AbstractEventLoop | None = None
+_tasks: set[asyncio.Task[Any]] = set()
+
+# Coroutine functions that end something which must not outlive the program.
+closers: set[Callable[[], Coroutine[Any, Any, None]]] = set()
+
+
+def block_on(work: Coroutine[Any, Any, T]) -> T:
+    """Run `work` on the loop, and block this thread until it ends."""
+    loop = _running_loop()
+    if asyncio._get_running_loop() is loop:
+        work.close()
+        raise ConfigError("an async callback must use the bridge's async methods.")
+    done = threading.Lock()
+    done.acquire()
+    started = _start(loop, work, lambda _: done.release())
+    try:
+        done.acquire()
+    except BaseException:
+        loop.call_soon_threadsafe(lambda: started[0].cancel())
+        raise
+    return started.pop().result()
+
+
+async def wait_for(work: Coroutine[Any, Any, T]) -> T:
+    """Run `work` on the loop, and suspend the current task until it ends."""
+    loop, caller = _running_loop(), asyncio.get_running_loop()
+    if caller is loop:
+        return await work
+    done: asyncio.Future[None] = caller.create_future()
+
+    def resume() -> None:
+        if not done.done():
+            done.set_result(None)
+
+    def wake(_: object) -> None:
+        try:
+            caller.call_soon_threadsafe(resume)
+        except RuntimeError:
+            return  # The caller's loop has closed.
+
+    started = _start(loop, work, wake)
+    try:
+        await done
+    except BaseException:
+        loop.call_soon_threadsafe(lambda: started[0].cancel())
+        raise
+    return started.pop().result()
+
+
+def spawn(work: Coroutine[Any, Any, Any]) -> None:
+    """Start `work` on the loop, from any thread, outside the caller's context."""
+    contextvars.Context().run(_start, _running_loop(), work, lambda _: None)
+
+
+def _start(
+    loop: asyncio.AbstractEventLoop,
+    work: Coroutine[Any, Any, T],
+    on_end: Callable[[object], None],
+) -> list[asyncio.Task[T]]:
+    """Like `run_coroutine_threadsafe`, less its chain of futures, which costs a third of a call."""
+    started: list[asyncio.Task[T]] = []
+
+    def end(task: asyncio.Task[T]) -> None:
+        _tasks.discard(task)
+        if not task.cancelled():
+            task.exception()  # The caller may have left; that is not worth asyncio's warning.
+        on_end(task)
+
+    def begin() -> None:
+        task = loop.create_task(work)
+        started.append(task)
+        _tasks.add(task)
+        task.add_done_callback(end)
+
+    loop.call_soon_threadsafe(begin)
+    return started
+
+
+def _running_loop() -> asyncio.AbstractEventLoop:
+    global _loop
+    if _loop is None:
+        with _starting:
+            if _loop is None:
+                loop = asyncio.new_event_loop()
+                threading.Thread(target=loop.run_forever, name=THREAD_NAME, daemon=True).start()
+                _loop = loop
+    return _loop
+
+
+@atexit.register
+def _close_everything() -> None:
+    async def close() -> None:
+        if closers:
+            closing = [asyncio.create_task(closer()) for closer in list(closers)]
+            await asyncio.wait(closing, timeout=_EXIT_SECONDS)
+
+    if closers:
+        block_on(close())
+
+
+def _forget_parent() -> None:
+    """After a fork, leave the parent's connections untouched and start afresh."""
+    global _loop, _starting
+    if _loop is not None:
+        import ctypes
+
+        # Never finalised here: that would close the parent's sockets and end its servers.
+        inherited = (_loop, asyncio.all_tasks(_loop), set(closers))
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(inherited))
+    _loop, _starting = None, threading.Lock()
+    _tasks.clear()
+    closers.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_parent)

@@ -1,0 +1,184 @@
+"""The one path of a render.
+
+resolve -> policy -> arguments -> input guards -> cached fetch and links -> lock
+        -> fallback -> as_system -> output guards
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
+
+from .._errors import ArgumentError, BridgeError, ServerError, ServerUnavailableError
+from .._info import PromptInfo
+from .._rendered import RenderedPrompt
+from .._server import Server
+from .._settings import Settings
+from .._stats import Stats
+from .._telemetry import Observation, is_observed, log
+from ..sources import Freshness
+from ..sources.store import Store
+from . import policy
+from .arguments import check_names, check_required, encoded, merged
+from .as_system import with_system_role
+from .cache import Cache
+from .fallback import render_fallback
+from .fetch import fetch
+from .guarding import guard_input, guard_output
+from .resolve import Found, Sources, resolve
+
+if TYPE_CHECKING:
+    from .._prompt import Prompt
+    from ..lock.verify import Verifier
+
+
+@dataclass(slots=True)
+class _Call:
+    """One render, and the server that it has turned out to be for."""
+
+    prompt: "Prompt"
+    values: dict[str, Any]
+    offered: Mapping[str, Any] | None
+    server: Server | None = None
+
+
+class Pipeline:
+    """A bridge's live state, and the steps that use it."""
+
+    def __init__(self, settings: Settings, store: Store, stats: Stats):
+        self.sources = Sources(settings, store)
+        self._settings = settings
+        self._stats = stats
+        self._cache = Cache(settings.limits.cache_bytes)
+        self._deprecations_told: set[tuple[str, str, str | None]] = set()
+        self._lock: Verifier | None = None
+        if settings.lock is not None:
+            from ..lock import verify
+
+            self._lock = verify.Verifier(settings.lock)
+
+    async def render(
+        self,
+        prompt: "Prompt",
+        values: Mapping[str, Any] | None,
+        offered: Mapping[str, Any] | None = None,
+    ) -> RenderedPrompt:
+        """Take one prompt down the path. Of `offered`, it gets the values that it declares."""
+        call = _Call(prompt, merged(prompt.arguments, values), offered)
+        observation = Observation(prompt.name) if is_observed() else None
+        started = perf_counter()
+        try:
+            try:
+                rendered = await self._from_source(call)
+            except ServerUnavailableError as outage:
+                if prompt.fallback is None:
+                    raise
+                rendered = await self._from_fallback(call, outage)
+            if prompt.as_system:
+                rendered = with_system_role(rendered, prompt.as_system)
+            if guards := (call.server or self._settings).guards:
+                rendered = await guard_output(guards, rendered)
+        except BaseException as error:
+            self._account(call, error, perf_counter() - started, observation)
+            raise
+        self._account(call, rendered, perf_counter() - started, observation)
+        return rendered
+
+    async def info(self, prompt: "Prompt") -> PromptInfo:
+        """The listing's entry for a prompt that policy admits."""
+        return (await resolve(self.sources, prompt)).info
+
+    async def complete(self, prompt: "Prompt", argument: str, prefix: str) -> list[str]:
+        """Suggestions for one argument. What is typed leaves as an argument does, guards first."""
+        values = encoded({**prompt.arguments, argument: prefix}, self._settings.limits)
+        found = await resolve(self.sources, prompt)
+        try:
+            check_names(found, values)
+        except ArgumentError:
+            found = await resolve(self.sources, prompt, Freshness.NEW)
+            check_names(found, values)
+        if found.outage:
+            raise found.outage
+        if self._lock:
+            await self._lock.check_definition(found, partial(fetch, found, self._settings.limits))
+        values = await guard_input(found.server.guards, found.info, values)
+        prefix = values.pop(argument, "")
+        return await found.source.complete(found.info, argument, prefix, values)
+
+    async def close(self) -> None:
+        """End the connections of every source."""
+        await self.sources.close()
+
+    async def _from_source(self, call: _Call) -> RenderedPrompt:
+        found = await resolve(self.sources, call.prompt)
+        try:
+            return await self._from_found(call, found)
+        except (ArgumentError, ServerError):
+            # The listing may be out of date, in which case a new one explains or cures this.
+            if found.outage or not found.server.is_remote:
+                raise
+            renewed = await resolve(self.sources, call.prompt, Freshness.NEW)
+            if renewed.info == found.info:
+                raise
+        return await self._from_found(call, renewed)
+
+    async def _from_found(self, call: _Call, found: Found) -> RenderedPrompt:
+        server = call.server = found.server
+        limits, lock = self._settings.limits, self._lock
+        fetch_live = partial(fetch, found, limits)
+        if lock:
+            await lock.check_definition(found, fetch_live)
+        if found.info.deprecated:
+            self._tell_deprecation(found.info)
+        values = call.values
+        if offered := call.offered:
+            declared = (argument.name for argument in found.info.arguments)
+            values = merged(values, {name: offered.get(name) for name in declared})
+        arguments = encoded(values, limits)
+        check_names(found, arguments)
+        check_required(found, arguments)
+        if server.guards:
+            arguments = await guard_input(server.guards, found.info, arguments)
+        ttl = server.settings.ttl if call.prompt.ttl is None else call.prompt.ttl
+        if ttl and server.is_remote:
+            rendered = await self._cache.get(found, arguments, ttl, fetch_live)
+        else:
+            rendered = (await fetch_live(arguments)).rendered
+        if lock:
+            lock.check_render(found, arguments, rendered)
+        return rendered
+
+    async def _from_fallback(self, call: _Call, outage: ServerUnavailableError) -> RenderedPrompt:
+        prompt = call.prompt
+        if call.server is None:
+            # The prompt could not be looked up, but what policy says about its name still holds.
+            candidates = self.sources.select(prompt.server)
+            policy.check_unresolved(candidates, prompt.name, await self.sources.disabled())
+            call.server = self.sources.by_name.get(outage.server or "")
+            if self._lock:
+                self._lock.check_name(prompt.server, prompt.name)
+        return await render_fallback(prompt, merged(call.values, call.offered), outage)
+
+    def _tell_deprecation(self, prompt: PromptInfo) -> None:
+        key = (prompt.server, prompt.name, prompt.version)
+        if key not in self._deprecations_told:
+            self._deprecations_told.add(key)
+            log.warning("prompt %r of server %r is deprecated.", prompt.name, prompt.server)
+
+    def _account(
+        self,
+        call: _Call,
+        outcome: RenderedPrompt | BaseException,
+        seconds: float,
+        observation: Observation | None,
+    ) -> None:
+        server = call.server
+        if isinstance(outcome, BridgeError):
+            outcome.prompt = outcome.prompt or call.prompt.name
+            outcome.server = outcome.server or (server.name if server else call.prompt.server)
+            server = server or self.sources.by_name.get(outcome.server or "")
+        kind = outcome.origin if isinstance(outcome, RenderedPrompt) else "error"
+        self._stats.record(server.name if server else "", call.prompt.name, kind, seconds)
+        if observation:
+            observation.end(server.attributes() if server else {}, outcome, seconds)

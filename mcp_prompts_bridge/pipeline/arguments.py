@@ -1,0 +1,106 @@
+"""Turn a caller's values into the strings that a prompt declares. No error shows a value."""
+
+import json
+from collections.abc import Mapping, Set
+from dataclasses import asdict, is_dataclass
+from enum import Enum
+from typing import Any
+
+from .._content import utf8_size
+from .._errors import ArgumentError, LimitError, suggest
+from .._settings import Limits
+from .resolve import Found
+
+
+def merged(bound: Mapping[str, Any], values: Mapping[str, Any] | None) -> dict[str, Any]:
+    """`values` over `bound`. None is like leaving a value out."""
+    if values is None:
+        return dict(bound)
+    if not isinstance(values, (dict, Mapping)):
+        raise ArgumentError(f"arguments must be a mapping, not {type(values).__name__}.")
+    result = dict(bound)
+    for name, value in values.items():
+        if value is not None:
+            result[name] = value
+    return result
+
+
+def encoded(values: Mapping[str, Any], limits: Limits) -> dict[str, str]:
+    """Strings as they are, and other values as JSON."""
+    arguments, size = {}, 0
+    for name, value in values.items():
+        try:
+            text = arguments[name] = value if type(value) is str else _as_text(value)
+            size += utf8_size(text)
+        except UnicodeError:
+            raise ArgumentError(f"the argument {name!r} is not valid Unicode.") from None
+        except (TypeError, ValueError, RecursionError):
+            kind = type(value).__name__
+            raise ArgumentError(
+                f"the argument {name!r} ({kind}) cannot be sent as JSON. Pass it as text."
+            ) from None
+    if size > limits.argument_bytes:
+        raise LimitError(
+            f"arguments have {size:,} bytes; Limits.argument_bytes is {limits.argument_bytes:,}."
+        )
+    return arguments
+
+
+def check_names(found: Found, arguments: Mapping[str, str]) -> None:
+    """Refuse an argument that the prompt does not declare."""
+    prompt = found.info
+    declared = {argument.name: argument for argument in prompt.arguments}
+    if arguments.keys() <= declared.keys() or _is_undescribed(found):
+        return
+    stray = next(name for name in arguments if name not in declared)
+    advice = suggest(str(stray), declared) or " It takes none."
+    reason = f"it has no argument {stray!r:.200}.{advice}"
+    raise ArgumentError(reason, server=prompt.server, prompt=prompt.name)
+
+
+def check_required(found: Found, arguments: Mapping[str, str]) -> None:
+    """Refuse a call that lacks a required argument."""
+    prompt = found.info
+    missing = [a.name for a in prompt.arguments if a.required and a.name not in arguments]
+    if missing:
+        noun = "argument" if len(missing) == 1 else "arguments"
+        reason = f"missing the required {noun} {', '.join(map(repr, missing))}."
+        error = ArgumentError(reason, server=prompt.server, prompt=prompt.name)
+        error.missing = tuple(missing)
+        raise error
+
+
+def _is_undescribed(found: Found) -> bool:
+    return (found.info.name, found.info.version) in found.listing.undescribed
+
+
+def _as_text(value: Any) -> str:
+    if not isinstance(value, str | int | float | list | tuple | dict) or isinstance(value, Enum):
+        value = _plain(value)
+    if isinstance(value, str):
+        return str.__str__(value)
+    return json.dumps(value, ensure_ascii=False, allow_nan=False, default=_plain)
+
+
+def _plain(value: Any) -> Any:
+    """The JSON form of the types that applications commonly hold."""
+    from datetime import date, time
+    from decimal import Decimal
+    from pathlib import PurePath
+    from uuid import UUID
+
+    if isinstance(value, Enum):
+        return value.value
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, Decimal | PurePath | UUID):
+        return str(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Set):
+        return sorted(value)
+    if is_dataclass(value) and not isinstance(value, type):
+        return asdict(value)
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json")
+    raise TypeError

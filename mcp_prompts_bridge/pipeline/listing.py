@@ -1,0 +1,57 @@
+"""List the catalog."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from .._errors import BridgeError
+from .._info import PromptInfo, PromptList
+from .._telemetry import log
+from ..sources import Freshness
+from .policy import is_denied
+from .resolve import Sources, survey
+
+
+class Filter(NamedTuple):
+    """The filters of `Bridge.list_prompts`."""
+
+    server: str | None
+    name: str | None
+    description: str | None
+    tags: Iterable[str]
+    include_disabled: bool
+    all_versions: bool
+
+
+async def list_prompts(sources: Sources, wanted: Filter, skip_unavailable: bool) -> PromptList:
+    """The prompts that policy admits and the filter wants, in each source's own order."""
+    servers = sources.select(wanted.server)
+    disabled = await sources.disabled()
+    name, description = (wanted.name or "").casefold(), (wanted.description or "").casefold()
+    stated_tags = [wanted.tags] if isinstance(wanted.tags, str) else wanted.tags or ()
+    tags = {tag.casefold() for tag in stated_tags}
+
+    def is_wanted(prompt: PromptInfo) -> bool:
+        return (
+            (not name or name in prompt.name.casefold())
+            and (not description or description in (prompt.description or "").casefold())
+            and (not tags or tags.issubset(map(str.casefold, prompt.tags)))
+        )
+
+    prompts = PromptList()
+    for server, view in (await survey(servers, Freshness.CURRENT)).items():
+        if isinstance(view, BridgeError):
+            if not skip_unavailable:
+                raise view
+            log.warning("Left out of the listing: %s", view)
+            prompts.unavailable[server] = view
+            continue
+        for listed, versions in view.listing.versions.items():
+            if is_denied(view.server, listed):
+                continue
+            matches = filter(is_wanted, versions if wanted.all_versions else versions[:1])
+            if (server, listed) not in disabled:
+                prompts.extend(matches)
+            elif wanted.include_disabled:
+                prompts.extend(replace(prompt, enabled=False) for prompt in matches)
+    return prompts

@@ -1,0 +1,247 @@
+"""One connection to a server, from its handshake to its end."""
+
+import asyncio
+import importlib
+import sys
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractAsyncContextManager, suppress
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ... import _io_loop
+from ..._errors import ServerError
+from ..._settings import ServerSettings, Transport
+from .exchange import LISTEN, Exchange, Json, Wire
+from .faults import ErrorReply, Fault
+from .stdio import Child, open_stdio
+
+_PATIENCE_SECONDS = 1
+_LONGEST_LISTEN_PAUSE = 30
+_PROTOCOL_VERSION = "io.modelcontextprotocol/protocolVersion"
+
+
+class Dialect(NamedTuple):
+    """One way to speak to a server."""
+
+    transport: Transport
+    probe: bool
+    """Whether to try `server/discover` before the older handshake."""
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Peer:
+    """A server, the identity to show it, and whom to tell about what it sends unasked."""
+
+    settings: ServerSettings
+    headers: Mapping[str, str]
+    reply_limit: int
+    on_list_changed: Callable[[], None]
+    on_gap: Callable[[], None]
+    """Called when a change may have gone unheard."""
+    ask: Callable[[Json], Awaitable[Json]] | None
+
+
+async def load_sdk() -> Any:
+    """The SDK module. Its import takes a second, so it happens off the loop."""
+    if f"{__package__}.http" not in _loaded:
+        await asyncio.to_thread(importlib.import_module, f"{__package__}.http")
+        _loaded.add(f"{__package__}.http")
+    return sys.modules[f"{__package__}.sdk"]
+
+
+_loaded: set[str] = set()
+
+
+class Connection:
+    """A wire, the SDK's session on it, and the one task that owns both."""
+
+    def __init__(self, peer: Peer, dialect: Dialect):
+        self.exchange = Exchange(peer.reply_limit, peer.on_list_changed)
+        self.stamp: Json | None = None
+        """What 2026-07-28 wants in each request's `_meta`. None on the older protocol."""
+        self._peer = peer
+        self._dialect = dialect
+        self._wire: Wire | None = None
+        self._inbox: Any = None
+        self._probe_meta: Json = {}
+        self._ready: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._owner = asyncio.create_task(self._own())
+        _io_loop.closers.add(self.close)
+
+    async def open(self, seconds: float) -> None:
+        """Wait for the handshake. Raises the `Fault` that prevented it."""
+        ends: list[asyncio.Future[Any]] = [self._ready, self.exchange.ended]
+        await asyncio.wait(ends, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+        if not self._ready.done():
+            stderr = self._wire.last_words() if isinstance(self._wire, Child) else ""
+            option = "start_timeout" if self._dialect.transport == "stdio" else "timeout"
+            reason = f"no answer to the handshake in {seconds:g} s ({option}).{stderr}"
+            self.end(Fault(reason, costly=True))
+            raise self.exchange.ended.result()
+
+    async def request(self, method: str, params: Json) -> Json:
+        """The raw result of one request. The caller sets the deadline."""
+        assert self._wire is not None
+        headers = None
+        if self.stamp:
+            params = {**params, "_meta": params.get("_meta", {}) | self.stamp}
+            if self._dialect.transport != "stdio":
+                headers = self._sdk.routing_headers(self.stamp[_PROTOCOL_VERSION], method, params)
+        request_id, reply = self.exchange.expect(method)
+        try:
+            message = {"jsonrpc": "2.0", "id": request_id, "method": method, "params": params}
+            await self._wire.send(message, headers)
+            outcome = await reply
+        finally:
+            if self.exchange.forget(request_id):
+                _io_loop.spawn(self._withdraw(request_id))
+        if isinstance(outcome, Fault):
+            raise outcome
+        return outcome
+
+    async def close(self) -> None:
+        """End the connection, and wait until its process or session is gone."""
+        self.end(Fault("the bridge was closed."))
+        await asyncio.wait([self._owner])
+
+    def end(self, fault: Fault) -> None:
+        """End the connection, and each request in flight with `fault`."""
+        if not self.exchange.ended.done() and self._wire is None:
+            self._owner.cancel()  # It is still opening its transport, and cannot see the end.
+        self.exchange.end(fault)
+
+    async def _withdraw(self, request_id: int) -> None:
+        if self._wire and not self.exchange.ended.done():
+            notice = {"method": "notifications/cancelled", "params": {"requestId": request_id}}
+            await self._wire.send({"jsonrpc": "2.0", **notice}, None)
+
+    async def _own(self) -> None:
+        try:
+            async with self._open_wire() as self._wire:
+                self._sdk = await load_sdk()
+                await self._hold_session()
+        except Exception as error:
+            self.exchange.end(_as_fault(error))
+        finally:
+            self.exchange.end(Fault("it closed the connection."))
+            _io_loop.closers.discard(self.close)
+
+    def _open_wire(self) -> AbstractAsyncContextManager[Wire]:
+        peer, transport = self._peer, self._dialect.transport
+        if transport == "stdio":
+            return open_stdio(peer.settings, self.exchange, self._to_session)
+        from .http import open_http
+
+        sse = transport == "sse"
+        return open_http(peer.settings, peer.headers, self.exchange, self._to_session, sse=sse)
+
+    async def _hold_session(self) -> None:
+        import anyio
+
+        self._inbox, read = anyio.create_memory_object_stream[Any](100)
+        write, outbox = anyio.create_memory_object_stream[Any](100)
+        with self._inbox, read, write, outbox:
+            async with self._sdk.session(read, write, self._peer.ask) as session:
+                work = (self._relay(outbox), self._converse(session))
+                tasks = [asyncio.create_task(each) for each in work]
+                await asyncio.wait([self.exchange.ended])
+                for task in tasks:
+                    task.cancel()
+                await asyncio.gather(*tasks, return_exceptions=True)
+
+    def _to_session(self, message: Json) -> None:
+        if self._inbox is not None and self.exchange.is_for_session(message):
+            with suppress(Exception):  # Not JSON-RPC, a flood, or the session is gone.
+                self._inbox.send_nowait(self._sdk.wrap(message))
+
+    async def _relay(self, outbox: Any) -> None:
+        assert self._wire is not None
+        async for envelope in outbox:
+            message, headers = self._sdk.unwrap(envelope)
+            if "id" in message and "method" in message:
+                self.exchange.expect_for_session(message)
+            if message.get("method") == "server/discover":
+                self._probe_meta = message["params"]["_meta"]
+            await self._wire.send(message, headers)
+            if message.get("method") == "notifications/initialized":
+                self._ready.set_result(None)
+
+    async def _converse(self, session: Any) -> None:
+        try:
+            is_modern = await self._negotiate(session)
+        except Exception as error:
+            self.exchange.end(self.exchange.handshake_faults.get("initialize") or _as_fault(error))
+            return
+        if is_modern:
+            self.stamp = {k: v for k, v in self._probe_meta.items() if k.startswith("io.model")}
+            prompts = self.exchange.capabilities.get("prompts")
+            if isinstance(prompts, dict) and prompts.get("listChanged"):
+                await asyncio.gather(self._listen(), self._ready_once_subscribed())
+            else:
+                self._ready.set_result(None)
+
+    async def _negotiate(self, session: Any) -> bool:
+        """Whether the server speaks 2026-07-28. If not, the older handshake has been made.
+
+        The SDK's own fallback waits ten seconds, and takes an outage for an older server.
+        """
+        if not (self._dialect.probe and self._sdk.SPEAKS_DISCOVER):
+            await session.initialize()
+            return False
+        probe = asyncio.create_task(session.discover())
+        probe.add_done_callback(lambda task: task.cancelled() or task.exception())
+        try:
+            await asyncio.wait([probe], timeout=self._patience)
+            if probe.done() and not probe.exception():
+                return True
+            if (
+                fault := self.exchange.handshake_faults.get("server/discover")
+            ) and not fault.dialect:
+                raise fault
+            try:
+                await session.initialize()
+            except Exception:
+                # A server that was only slow has taken the probe, and so refuses the handshake.
+                await asyncio.wait([probe], timeout=self._patience)
+                if probe.done() and not probe.exception():
+                    return True
+                raise
+            return False
+        finally:
+            probe.cancel()
+
+    @property
+    def _patience(self) -> float:
+        return min(_PATIENCE_SECONDS, self._peer.settings.timeout / 4)
+
+    async def _ready_once_subscribed(self) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.exchange.subscribed.wait(), self._patience)
+        self._ready.set_result(None)
+
+    async def _listen(self) -> None:
+        """Keep open the subscription without which 2026-07-28 sends no `list_changed`."""
+        pause = 0.1
+        while True:
+            try:
+                await self.request(LISTEN, {"notifications": {"promptsListChanged": True}})
+            except ErrorReply:
+                self.exchange.subscribed.set()
+                return
+            except Fault:
+                pass
+            if self.exchange.subscribed.is_set():
+                self.exchange.subscribed.clear()
+                self._peer.on_gap()
+                pause = min(pause, 1)
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, _LONGEST_LISTEN_PAUSE)
+
+
+def _as_fault(error: BaseException) -> Fault:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, Fault):
+        return error
+    reason = f"the handshake failed with {type(error).__name__}: {str(error)[:200]}"
+    return Fault(reason, ServerError, dialect=True)

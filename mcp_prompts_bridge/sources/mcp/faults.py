@@ -1,0 +1,48 @@
+"""What can go wrong between us and a server, and what each fault is worth."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..._errors import BridgeError, LimitError, ServerError, ServerUnavailableError
+
+PERSISTENT_ATTEMPTS = 8
+FEW_ATTEMPTS = 3
+
+
+@dataclass(eq=False)
+class Fault(Exception):
+    """A failed attempt. Its reason may quote the server, so it is scrubbed before it is shown."""
+
+    reason: str
+    kind: type[BridgeError] = ServerUnavailableError
+    attempts: int = 1
+    """How many attempts in all a call may spend on this."""
+    retry_after: float = 0
+    status: int | None = None
+    dialect: bool = False
+    """The server may only dislike how it was spoken to: another protocol or transport may work."""
+    costly: bool = False
+    """Meeting it again costs a process start or a timeout."""
+
+
+class Unreachable(Fault):
+    """Nothing accepted the connection."""
+
+
+class ErrorReply(Fault):
+    """A JSON-RPC error. Servers do not agree on the codes, so none is given a meaning."""
+
+    def __init__(self, error: Any):
+        detail = error if isinstance(error, dict) else {"message": error}
+        reason = f"it answered with error {detail.get('code')!r:.20}: {detail.get('message')}"
+        super().__init__(reason, ServerError, dialect=True)
+
+
+def nonsense(what: str) -> Fault:
+    """The fault for a reply that is not MCP."""
+    return Fault(f"it answered with {what}.", ServerError, dialect=True)
+
+
+def too_large(limit: int) -> Fault:
+    """The fault for a reply past the limit."""
+    return Fault(f"its reply is larger than Limits.reply_bytes, which is {limit:,}.", LimitError)

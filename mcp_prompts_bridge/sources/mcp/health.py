@@ -1,0 +1,75 @@
+"""Spare callers, and the server, the cost of finding it down again and again."""
+
+import asyncio
+import random
+from time import monotonic
+
+from .faults import Fault
+
+_FIRST_PAUSE = 0.5
+_LONGEST_PAUSE = 30
+_LONGEST_WAIT_FOR_TRIAL = 5
+
+
+def jittered(seconds: float) -> float:
+    """About that long, so that callers who failed together do not return together."""
+    return seconds * random.uniform(0.75, 1.25)
+
+
+class Health:
+    """A circuit breaker. Once a call has failed, calls get one attempt until one succeeds.
+
+    Where even that is costly, calls fail at once for a growing pause, and then one is the trial.
+    """
+
+    def __init__(self, timeout: float):
+        self._wait_for_trial = min(timeout / 4, _LONGEST_WAIT_FOR_TRIAL)
+        self._fault: Fault | None = None
+        self._failures = 0
+        self._failed_at = 0.0
+        self._pause = 0.0
+        self._trial: asyncio.Task[object] | None = None
+        self._trial_ended = asyncio.Event()
+
+    @property
+    def is_down(self) -> bool:
+        """Whether the last call failed, and recently."""
+        return self._fault is not None and monotonic() - self._failed_at < 2 * _LONGEST_PAUSE
+
+    async def admit(self) -> None:
+        """Raise the last fault if this call should not be made."""
+        if self._trial:
+            try:
+                await asyncio.wait_for(self._trial_ended.wait(), self._wait_for_trial)
+            except TimeoutError:
+                raise self._refusal() from None
+        if self._pause:
+            if monotonic() < self._failed_at + self._pause or self._trial:
+                raise self._refusal()
+            self._trial = asyncio.current_task()
+            self._trial_ended.clear()
+
+    def answered(self) -> None:
+        """The server is up."""
+        self._fault, self._failures, self._pause = None, 0, 0
+
+    def failed(self, fault: Fault, started_at: float, *, connected: bool) -> None:
+        """A call has given up. Calls that failed together count once."""
+        if started_at < self._failed_at:
+            return
+        self._failures += 1
+        self._fault, self._failed_at, self._pause = fault, monotonic(), fault.retry_after
+        # One slow or fatal prompt does not show that a server which can be reached is down.
+        if fault.costly and (self._failures > 1 or not connected):
+            growth = 2 ** min(self._failures - 1, 10)
+            self._pause = jittered(min(_FIRST_PAUSE * growth, _LONGEST_PAUSE))
+
+    def leave(self) -> None:
+        """A call has ended, in whatever way."""
+        if self._trial and self._trial is asyncio.current_task():
+            self._trial = None
+            self._trial_ended.set()
+
+    def _refusal(self) -> Fault:
+        assert self._fault is not None
+        return Fault(f"not tried again so soon after this: {self._fault.reason}")

@@ -1,0 +1,121 @@
+"""Pass a server's event stream through the exchange before the SDK reads it."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Iterator
+from contextlib import suppress
+from typing import Any
+
+from .exchange import Exchange, Json
+from .faults import PERSISTENT_ATTEMPTS, Fault, nonsense, too_large
+from .lines import EDGE, Lines, Oversized
+from .sdk import httpx
+
+_DRAIN_SECONDS = 1
+
+
+class EventSieve(httpx.AsyncByteStream):
+    """The same events, each message replaced by the little that the SDK needs of it.
+
+    `request_id` is the request that the stream answers; None for a stream that all share.
+    """
+
+    def __init__(self, response: httpx.Response, exchange: Exchange, request_id: Any):
+        self._response = response
+        self._exchange = exchange
+        self._request_id = request_id
+        self._lines = Lines(exchange.reply_limit)
+        self._fields: list[bytes] = []
+        self._data = bytearray()
+        self._is_message = True
+        self._resumable = False
+        self._answered = False
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        chunks = self._response.aiter_bytes()
+        try:
+            async for chunk in chunks:
+                events = b"".join(self._sift(chunk))
+                if self._answered:
+                    await _drain(chunks)
+                yield events
+                if self._answered:
+                    return
+            yield b"".join(self._sift(b"\n\n"))
+        except httpx.HTTPError:
+            self._resumable = False  # Asking again is quicker than the SDK's resumption.
+        if self._request_id is not None and not self._answered and not self._resumable:
+            fault = Fault("its reply was cut short.", attempts=PERSISTENT_ATTEMPTS, dialect=True)
+            yield self._event(self._exchange.fail(self._request_id, fault))
+
+    async def aclose(self) -> None:
+        await self._response.aclose()
+
+    def _sift(self, chunk: bytes) -> Iterator[bytes]:
+        limit = self._exchange.reply_limit
+        for line in self._lines.feed(chunk):
+            if isinstance(line, Oversized):
+                if self._request_id is None:
+                    yield self._event(self._exchange.fail_oversized(line))
+                else:
+                    yield self._event(self._fail(b"", too_large(limit)))
+                continue
+            if line.endswith(b"\r"):
+                del line[-1]
+            if not line:
+                yield self._end_event()
+            elif line.startswith(b"data:"):
+                del line[: 6 if line.startswith(b"data: ") else 5]
+                self._add_data(line)
+                if len(self._data) > limit:
+                    edge, self._data = bytes(self._data[:EDGE]), bytearray()
+                    yield self._event(self._fail(edge, too_large(limit)))
+            elif line.startswith((b"event:", b"id:", b"retry:")):
+                self._fields = [*self._fields[-3:], bytes(line) + b"\n"]
+                self._resumable |= line.startswith(b"id:")
+                if line.startswith(b"event:"):
+                    self._is_message = line[6:].strip() == b"message"
+
+    def _add_data(self, line: bytearray) -> None:
+        if self._data:
+            self._data += b"\n" + line
+        else:
+            self._data = line
+
+    def _end_event(self) -> bytes:
+        fields, data, is_message = b"".join(self._fields), self._data, self._is_message
+        self._fields, self._data, self._is_message = [], bytearray(), True
+        if not is_message:
+            return b"%bdata: %b\n\n" % (fields, bytes(data)) if b"endpoint" in fields else b""
+        if not data.strip():
+            return fields + b"data: \n\n" if fields else b""
+        return fields + self._event(self._read(data))
+
+    def _read(self, data: bytearray) -> Json | None:
+        try:
+            message = json.loads(data)
+        except (ValueError, RecursionError):
+            message = None
+        if not isinstance(message, dict):
+            return self._fail(bytes(data[:EDGE] + data[-EDGE:]), nonsense("an unreadable event"))
+        if self._request_id is not None and "method" not in message:
+            self._answered, message["id"] = True, self._request_id
+        return self._exchange.receive(message)
+
+    def _fail(self, edge: bytes, fault: Fault) -> Json | None:
+        if self._request_id is None:
+            return self._exchange.fail_unreadable(edge, fault)
+        self._answered = True
+        return self._exchange.fail(self._request_id, fault)
+
+    @staticmethod
+    def _event(message: Json | None) -> bytes:
+        return b"data: %b\n\n" % (json.dumps(message).encode() if message else b"")
+
+
+async def _drain(chunks: AsyncIterator[bytes]) -> None:
+    """Read to the end, so that the TCP connection is used again. The caller has its reply."""
+    with suppress(TimeoutError, httpx.HTTPError):
+        async with asyncio.timeout(_DRAIN_SECONDS):
+            async for _ in chunks:
+                pass

@@ -1,0 +1,71 @@
+"""What an HTTP refusal means for a call."""
+
+import json
+import time
+from email.utils import parsedate_to_datetime
+from math import isfinite
+
+from ..._errors import AuthError, ServerError
+from .exchange import Json
+from .faults import FEW_ATTEMPTS, PERSISTENT_ATTEMPTS, ErrorReply, Fault
+from .scrub import origin
+from .sdk import httpx
+
+_TRANSIENT = (408, 425, 429, 502, 503, 504)
+
+
+class Forgotten(Fault):
+    """The server no longer knows this connection. A new one may work."""
+
+
+def refusal(response: httpx.Response, body: bytes | bytearray, request_id: object) -> Fault:
+    """The fault for a response whose status is not a success."""
+    status = response.status_code
+    said = f"it answered HTTP {status} {httpx.codes.get_reason_phrase(status)}".strip()
+    if status in (401, 403):
+        return Fault(f"{said}. Check its headers or auth.", AuthError, status=status)
+    if status in _TRANSIENT:
+        wait = _retry_after(response.headers.get("retry-after", ""))
+        return Fault(f"{said}.", attempts=PERSISTENT_ATTEMPTS, retry_after=wait)
+    if response.next_request is not None:
+        target = origin(str(response.next_request.url))
+        reason = f"{said}, a redirect to {target}, which is not followed. Use the final URL."
+        return Fault(reason, ServerError)
+    reply = _error_reply(body)
+    session_lost = status == 404 and "mcp-session-id" in response.request.headers
+    if reply and not session_lost and (status >= 500 or str(reply.get("id")) == str(request_id)):
+        return ErrorReply(reply["error"])
+    if status >= 500:
+        return Fault(f"{said}.", attempts=FEW_ATTEMPTS, dialect=True)
+    detail = ErrorReply(reply["error"]).reason.partition(": ")[2] if reply else "Check the URL."
+    if status in (400, 404):
+        return Forgotten(f"{said}. {detail}", ServerError, attempts=FEW_ATTEMPTS, dialect=True)
+    return Fault(f"{said}. {detail}", ServerError, dialect=True)
+
+
+def stays_within_origin(response: httpx.Response) -> bool:
+    """Whether this is a redirect that the SDK follows: same method, same origin or its HTTPS."""
+    sent, onward = response.request, response.next_request
+    if onward is None or onward.method != sent.method or onward.url.host != sent.url.host:
+        return False
+    ends = (sent.url.scheme, sent.url.port), (onward.url.scheme, onward.url.port)
+    return ends[0] == ends[1] or ends == (("http", None), ("https", None))
+
+
+def _error_reply(body: bytes | bytearray) -> Json | None:
+    try:
+        reply = json.loads(body)
+    except (ValueError, RecursionError):
+        return None
+    return reply if isinstance(reply, dict) and isinstance(reply.get("error"), dict) else None
+
+
+def _retry_after(value: str) -> float:
+    try:
+        seconds = float(value)
+    except ValueError:
+        try:
+            seconds = parsedate_to_datetime(value).timestamp() - time.time()
+        except (ValueError, OverflowError):
+            return 0
+    return max(seconds, 0) if isfinite(seconds) else 0

@@ -1,0 +1,47 @@
+"""Make a server's words safe to put in an error: short, printable, and without our secrets."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from ..._settings import ServerSettings
+
+_MASK = "***"
+_LONGEST = 2000
+_SHORTEST_SECRET = 4
+# Part of a value may be quoted, or a value cut short. Plain words are not worth hiding.
+_TOKEN = re.compile(r"(?=[A-Za-z_+=-]*[0-9])[\w+=-]{6,}|[\w+=-]{14,}", re.ASCII)
+_QUOTED_INPUT = re.compile(r"(?<=input_value=).*?(?=, input_type=)")
+
+
+def scrub(text: str, secrets: Iterable[str]) -> str:
+    """`text` with each secret, and each token-like piece of one, masked."""
+    hidden = sorted({s for s in secrets if len(s) >= _SHORTEST_SECRET}, key=len, reverse=True)
+    text = _QUOTED_INPUT.sub(_MASK, text[:_LONGEST])
+    for secret in (secret for secret in hidden if len(secret) <= _LONGEST):
+        for spelling in (secret, json.dumps(secret)[1:-1], repr(secret)[1:-1]):
+            text = text.replace(spelling, _MASK)
+    text = _TOKEN.sub(lambda m: _MASK if any(m[0] in s for s in hidden) else m[0], text)
+    return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
+
+
+def credentials(settings: ServerSettings, headers: Mapping[str, str]) -> Iterator[str]:
+    """Every value of a server's entry that may be a secret."""
+    yield from settings.env.values()
+    for value in headers.values():
+        yield from (value, value.rpartition(" ")[2])
+    url = urlsplit(settings.url or "")
+    yield from (unquote(url.username or ""), unquote(url.password or ""), url.query)
+    yield from (value for _, value in parse_qsl(url.query))
+    yield from _TOKEN.findall(url.path)
+    for argument in settings.args:
+        value = argument.partition("=")[2] or argument
+        if _TOKEN.fullmatch(value) or "://" in value:
+            yield value
+
+
+def origin(url: str) -> str:
+    """The part of a URL that is safe to show. Credentials also travel in paths and queries."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
