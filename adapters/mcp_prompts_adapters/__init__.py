@@ -1,0 +1,1 @@
+"""One module per agent framework. Each needs the extra of the same name."""

@@ -1,0 +1,40 @@
+"""Names that every framework and model API accepts."""
+
+import keyword
+import re
+from collections.abc import Collection, Iterable
+from hashlib import sha256
+
+_UNSAFE = re.compile(r"[^A-Za-z0-9_]")
+
+
+def safe_names(
+    names: Iterable[str], *, reserved: Collection[str] = (), max_length: int = 64
+) -> dict[str, str]:
+    """A distinct ASCII identifier for each name, by name. One that is already safe is kept.
+
+    Names that would collide or be too long get a suffix from their own hash, so the result
+    does not depend on their order.
+    """
+    plain = {name: _identifier(name, reserved) for name in names}
+    claims: dict[str, int] = {}
+    for candidate in plain.values():
+        claims[candidate] = claims.get(candidate, 0) + 1
+    safe = {}
+    for name, candidate in plain.items():
+        salt = name
+        if len(candidate) > max_length or (candidate != name and claims[candidate] > 1):
+            stem = candidate[: max_length - 7]
+            while candidate in claims:
+                salt = sha256(salt.encode()).hexdigest()
+                candidate = f"{stem}_{salt[:6]}"
+            claims[candidate] = 1
+        safe[name] = candidate
+    return safe
+
+
+def _identifier(name: str, reserved: Collection[str]) -> str:
+    candidate = _UNSAFE.sub("_", name)
+    if not candidate[:1].isalpha():
+        candidate = f"p_{candidate}"
+    return f"{candidate}_" if keyword.iskeyword(candidate) or candidate in reserved else candidate

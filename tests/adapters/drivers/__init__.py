@@ -1,0 +1,59 @@
+"""One driver per framework: the few lines by which the shared suite runs its real agent.
+
+A driver is a module of this package with a class `Driver(BaseDriver)`, written as the docs
+tell users to write it. Its methods are async, and use the framework's own OpenAI client.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass
+class Conversation:
+    """What the turns of one conversation left behind."""
+
+    stored: str
+    """Everything in the framework's checkpoint, session or saved state, serialised."""
+    streamed: str
+    """Everything that the user's stream gave, serialised."""
+
+
+class BaseDriver:
+    cannot_carry: frozenset[str] = frozenset()
+    """The kinds of part ("audio", "file") that the framework has no type for."""
+    has_standing = True
+    """Whether it has standing prompts."""
+    standing_takes_inputs = True
+    """Whether a standing prompt can take arguments from the run. If not, `values` are bound."""
+    standing_is_one_string = False
+    """Whether a standing prompt must be text of one role."""
+
+    def __init__(self, base_url, model_name="gpt-4o"):
+        self.base_url, self.model_name = base_url, model_name
+
+    async def task(self, prompt, arguments, **options):
+        """Run `prompt` with `arguments` as a new agent's task, and give the reply's text.
+
+        `options` (`unsupported=`) go to the adapter.
+        """
+        raise NotImplementedError
+
+    async def second_turn(self, question, prompt, arguments):
+        """Ask `question`, then run `prompt` as the next turn of the same conversation."""
+        raise NotImplementedError
+
+    async def from_run(self, prompt, inputs, values):
+        """Run once with `values` in the run's state, of which the application names `inputs`."""
+        raise NotImplementedError
+
+    def standing(self, prompt, inputs):
+        """Build one agent with a standing prompt and a tool `lookup()` that returns "42".
+
+        Gives `async talk(questions, values, between=None) -> Conversation`, which holds a new,
+        stored conversation of one streamed run per question, and calls `between()` after each.
+        Many talks may run at once.
+        """
+        raise NotImplementedError
+
+    async def with_tools(self, bridge, question, values, **options):
+        """Run an agent that has `prompt_tools(bridge, **options)`, with `values` in its state."""
+        raise NotImplementedError

@@ -1,0 +1,67 @@
+import itertools
+import os
+import tempfile
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from mcp_prompts_bridge import Bridge
+from tests.support.recorder import Recorder
+from tests.support.servers import CASES, Replay
+
+_scratch = tempfile.TemporaryDirectory()
+os.environ.update(
+    OPENAI_AGENTS_DISABLE_TRACING="1",
+    LANGSMITH_TRACING="false",
+    FASTMCP_CHECK_FOR_UPDATES="off",
+    CREWAI_DISABLE_TELEMETRY="true",
+    CREWAI_DISABLE_TRACKING="true",
+    CREWAI_TRACING_ENABLED="false",
+    CREWAI_DISABLE_VERSION_CHECK="true",
+    CREWAI_TESTING="true",
+    CREWAI_STORAGE_DIR=_scratch.name,
+)
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture
+def model():
+    """The recording model endpoint."""
+    with Recorder() as recorder:
+        yield recorder
+
+
+@pytest.fixture
+def replay(tmp_path):
+    """Makes replay servers: `replay([case(...)])`, by default with the fidelity cases."""
+    numbers = itertools.count()
+    return lambda cases=CASES, *options: Replay(
+        tmp_path / f"replay{next(numbers)}", cases, *options
+    )
+
+
+@pytest.fixture
+def open_bridge():
+    """`Bridge(...)`, closed when the test ends."""
+    bridges = []
+
+    def make(*args, **options):
+        bridges.append(Bridge(*args, **options))
+        return bridges[-1]
+
+    yield make
+    for bridge in bridges:
+        bridge.close()
