@@ -5,6 +5,25 @@ tell users to write it. Its methods are async, and use the framework's own OpenA
 """
 
 from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+
+_SOURCES = {path.stem: path for path in sorted(Path(__file__).parent.glob("[a-z]*.py"))}
+FRAMEWORKS = list(_SOURCES)
+
+
+def having(*flags):
+    """The frameworks whose drivers set none of `flags` to False.
+
+    This reads their source, because no environment can import them all.
+    """
+    texts = {name: path.read_text("utf-8") for name, path in _SOURCES.items()}
+    return [name for name in texts if not any(f"{flag} = False" in texts[name] for flag in flags)]
+
+
+def load(framework):
+    """The driver class of a framework."""
+    return import_module(f"{__name__}.{framework}").Driver
 
 
 @dataclass
@@ -20,6 +39,8 @@ class Conversation:
 class BaseDriver:
     cannot_carry: frozenset[str] = frozenset()
     """The kinds of part ("audio", "file") that the framework has no type for."""
+    has_run_values = True
+    """Whether a run has values that `inputs=` can name. If not, `from_run` binds them."""
     has_standing = True
     """Whether it has standing prompts."""
     standing_takes_inputs = True
