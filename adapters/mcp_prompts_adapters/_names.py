@@ -2,21 +2,25 @@
 
 import keyword
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from hashlib import sha256
 
 _UNSAFE = re.compile(r"[^A-Za-z0-9_]")
 
 
 def safe_names(
-    names: Iterable[str], *, reserved: Collection[str] = (), max_length: int = 64
+    names: Iterable[str],
+    *,
+    reserved: Collection[str] = (),
+    max_length: int = 64,
+    spelling: Callable[[str], str] = str,
 ) -> dict[str, str]:
     """A distinct ASCII identifier for each name, by name. One that is already safe is kept.
 
     Names that would collide or be too long get a suffix from their own hash, so the result
-    does not depend on their order.
+    does not depend on their order. `spelling` is what a framework would do to a name anyway.
     """
-    plain = {name: _identifier(name, reserved) for name in names}
+    plain = {name: _identifier(spelling(name), reserved) for name in names}
     claims: dict[str, int] = {}
     for candidate in plain.values():
         claims[candidate] = claims.get(candidate, 0) + 1
@@ -24,7 +28,7 @@ def safe_names(
     for name, candidate in plain.items():
         salt = name
         if len(candidate) > max_length or (candidate != name and claims[candidate] > 1):
-            stem = candidate[: max_length - 7]
+            stem = candidate[: max_length - 7].rstrip("_")
             while candidate in claims:
                 salt = sha256(salt.encode()).hexdigest()
                 candidate = f"{stem}_{salt[:6]}"

@@ -29,6 +29,9 @@ class OncePerRun:
         known = self._renders.get(id(run))
         return known or self._keep(run, await self._prompt.arender(arguments()))
 
+    def __contains__(self, run: object) -> bool:
+        return id(run) in self._renders
+
     def __reduce__(self) -> tuple[Any, ...]:
         return OncePerRun, (self._prompt,)  # A copy starts without the renders of live runs.
 

@@ -34,6 +34,11 @@ def no_media(role: Role, part: Media) -> bool:
     return False
 
 
+def is_text(message: Message) -> bool:
+    """Whether a message holds nothing but text."""
+    return all(isinstance(part, Text) for part in message.parts)
+
+
 def carried(
     rendered: RenderedPrompt, framework: str, carries: Carries, unsupported: Unsupported
 ) -> list[Message]:
@@ -62,7 +67,7 @@ def carried(
 
 def one_string(rendered: RenderedPrompt, slot: str, instead: str, unsupported: Unsupported) -> str:
     """The prompt for a `slot` that takes one string. The error points to `instead`."""
-    has_media = any(not isinstance(p, Text) for m in rendered.messages for p in m.parts)
+    has_media = not all(map(is_text, rendered.messages))
     has_roles = len({message.role for message in rendered.messages}) > 1
     if has_roles or (has_media and unsupported != "describe"):
         raise UnsupportedContentError(

@@ -1,7 +1,7 @@
 """Prompts as tools that a model can pick, before any framework's types are involved."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, TypedDict, Unpack
 
 from mcp_prompts_bridge import (
@@ -75,18 +75,19 @@ def list_tools(
     *,
     reserved: Collection[str] = (),
     max_length: int = 64,
+    spelling: Callable[[str], str] = str,
     **filters: Unpack[Filters],
 ) -> list[PromptTool]:
     """A tool for each listed prompt. One that several servers have is prefixed by its server.
 
     `arguments` are bound to each prompt that declares them. `reserved` are parameter names that
-    the framework keeps for itself.
+    the framework keeps for itself, and `spelling` is how it respells the names of tools.
     """
     infos = bridge.list_prompts(**filters)
     counts = Counter(info.name for info in infos)
     # A separator that no name holds keeps "a_b" of "c" apart from "b" of "c_a".
     labels = [i.name if counts[i.name] == 1 else f"{i.server}\0{i.name}" for i in infos]
-    names = safe_names(labels, max_length=max_length)
+    names = safe_names(labels, max_length=max_length, spelling=spelling)
     tools = []
     for info, label in zip(infos, labels, strict=True):
         bound = {a.name: (arguments or {}).get(a.name) for a in info.arguments}

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from tests.adapters.checks import all_text, offered
+from tests.adapters.drivers import having
 from tests.support.recorder import REPLY, ToolCall
 
 pytestmark = pytest.mark.anyio
@@ -36,7 +37,7 @@ def run(driver, shared_bridge, model):
     return run
 
 
-async def test_tools_have_safe_distinct_names_and_real_schemas(run, model):
+async def test_tools_have_safe_distinct_names_and_real_schemas(run, driver, model):
     await run()
 
     [request] = model.requests
@@ -46,8 +47,11 @@ async def test_tools_have_safe_distinct_names_and_real_schemas(run, model):
     tool = tool_for(request, "tool_sum")
     assert list(tool["parameters"]["properties"]) == ["text", "style"]
     assert tool["parameters"]["properties"]["text"]["type"] == "string"
-    assert tool["parameters"]["required"] == ["text"]
-    assert not tool.get("strict")
+    if driver.optional_is_nullable:
+        assert {"type": "null"} in tool["parameters"]["properties"]["style"]["anyOf"]
+    else:
+        assert tool["parameters"]["required"] == ["text"]
+        assert not tool.get("strict")
 
 
 async def test_a_picked_prompt_reaches_the_model(run, fetched):
@@ -68,17 +72,22 @@ async def test_names_made_safe_map_back(run, fetched):
 
 @pytest.mark.parametrize(
     ("bad", "hint"),
-    [({"style": "plain"}, "text"), ({"text": "it", "colour": "red"}, "colour"), ('{"text', "")],
-    ids=["missing", "undeclared", "broken_json"],
+    [({"style": "plain"}, "text"), ({"text": "it", "colour": "red"}, "colour")],
+    ids=["missing", "undeclared"],
 )
 async def test_a_bad_call_gets_an_answer_that_the_model_can_correct(run, model, fetched, bad, hint):
     sent = await run(("tool_sum", bad), ("tool_sum", {"text": "the report"}))
 
-    answer = all_text(model.requests[1]).partition("Pick one.")[2]
-    assert answer.strip()
-    assert hint in answer
+    assert hint in all_text(model.requests[1]).partition("Pick one.")[2]
     assert fetched() == [{"text": "the report"}]
     assert "Sum up the report" in sent
+
+
+@pytest.mark.parametrize("framework", having("answers_broken_json"))
+async def test_a_call_that_is_not_json_can_be_corrected(run, fetched):
+    await run(("tool_sum", '{"text'), ("tool_sum", {"text": "the report"}))
+
+    assert fetched() == [{"text": "the report"}]
 
 
 async def test_a_picked_prompt_gets_nothing_from_the_run(run, fetched):

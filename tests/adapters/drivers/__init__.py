@@ -47,6 +47,10 @@ class BaseDriver:
     """Whether a standing prompt can take arguments from the run. If not, `values` are bound."""
     standing_is_one_string = False
     """Whether a standing prompt must be text of one role."""
+    optional_is_nullable = False
+    """Whether it forces strict tool schemas, in which an optional argument can only be nullable."""
+    answers_broken_json = True
+    """Whether its agent goes on after a tool call that is not JSON."""
 
     def __init__(self, base_url, model_name="gpt-4o"):
         self.base_url, self.model_name = base_url, model_name

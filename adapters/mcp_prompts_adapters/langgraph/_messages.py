@@ -1,0 +1,71 @@
+"""A rendered prompt as LangChain messages, and its place in a conversation."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+
+from mcp_prompts_bridge import Audio, Image, Message, Part, RenderedPrompt, Role, Text
+
+from .._support import AUDIO_FORMATS, Media, Unsupported, carried, is_text, user_media
+
+_CLASSES = {"system": SystemMessage, "user": HumanMessage, "assistant": AIMessage}
+
+
+def to_messages(
+    rendered: RenderedPrompt, *, unsupported: Unsupported = "raise"
+) -> list[BaseMessage]:
+    """New LangChain messages, with media as standard content blocks."""
+    return messages_for(None, rendered, unsupported)
+
+
+def messages_for(
+    model: object, rendered: RenderedPrompt, unsupported: Unsupported
+) -> list[BaseMessage]:
+    """`to_messages`, for a model that may carry less than LangChain does."""
+    # ChatOpenAI drops audio without a word whenever it picks the Responses API.
+    picks_responses = getattr(model, "_use_responses_api", None)
+    if picks_responses and picks_responses(getattr(model, "kwargs", {})):
+        messages = carried(rendered, "The Responses API", _user_media_but_audio, unsupported)
+    else:
+        messages = carried(rendered, "LangChain", user_media, unsupported)
+    return [_CLASSES[message.role](_content(message)) for message in messages]
+
+
+def as_dicts(messages: Sequence[BaseMessage]) -> list[dict[str, Any]]:
+    """Messages in the form that `add_messages` stores but `stream_mode="messages"` skips."""
+    return [{"role": message.type, "content": message.content} for message in messages]
+
+
+def split_system(messages: Sequence[BaseMessage]) -> tuple[list[BaseMessage], list[BaseMessage]]:
+    """The leading system messages, and the rest."""
+    others = (i for i, message in enumerate(messages) if not isinstance(message, SystemMessage))
+    cut = next(others, len(messages))
+    return list(messages[:cut]), list(messages[cut:])
+
+
+def leading(prompt: Sequence[BaseMessage], history: Sequence[BaseMessage]) -> list[BaseMessage]:
+    """A request in which a standing prompt follows nothing but the application's system text."""
+    system, conversation = split_system(history)
+    return [*system, *prompt, *conversation]
+
+
+def _user_media_but_audio(role: Role, part: Media) -> bool:
+    return user_media(role, part) and not isinstance(part, Audio)
+
+
+def _content(message: Message) -> str | list[str | dict[str, Any]]:
+    return message.text if is_text(message) else [_block(part) for part in message.parts]
+
+
+def _block(part: Part) -> dict[str, Any]:
+    if isinstance(part, Text):
+        return {"type": "text", "text": part.text}
+    if isinstance(part, Image):
+        return {"type": "image", "base64": part.base64, "mime_type": part.mime_type}
+    if isinstance(part, Audio):
+        # LangChain sends the subtype as OpenAI's format, where "mpeg" is refused.
+        mime_type = f"audio/{AUDIO_FORMATS[part.mime_type]}"
+        return {"type": "audio", "base64": part.base64, "mime_type": mime_type}
+    extras = {"filename": part.filename}
+    return {"type": "file", "base64": part.base64, "mime_type": part.mime_type, "extras": extras}

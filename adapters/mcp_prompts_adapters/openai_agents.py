@@ -1,0 +1,160 @@
+"""MCP prompts in the OpenAI Agents SDK. See docs/openai-agents.md."""
+
+import json
+from collections.abc import Awaitable, Callable, Mapping
+from inspect import isawaitable
+from typing import Any, Unpack, cast
+
+from mcp_prompts_bridge import (
+    ArgumentError,
+    Audio,
+    Bridge,
+    Image,
+    Message,
+    Part,
+    Prompt,
+    RenderedPrompt,
+    Text,
+)
+
+from ._extras import needs_extra
+from ._inputs import InputPicker, Inputs
+from ._runs import OncePerRun
+from ._support import AUDIO_FORMATS, Unsupported, carried, is_text, one_string, user_media
+from ._tools import Filters, PromptTool, list_tools, transcript
+
+with needs_extra("openai-agents"):
+    from agents import Agent, FunctionTool, RunContextWrapper, Tool, TResponseInputItem
+    from agents.run_config import CallModelData, CallModelInputFilter, ModelInputData
+
+__all__ = ["input_filter", "instructions", "prompt_tools", "to_input"]
+
+_FRAMEWORK = "the Agents SDK"
+
+
+def to_input(
+    rendered: RenderedPrompt, *, unsupported: Unsupported = "raise"
+) -> list[TResponseInputItem]:
+    """New input items for `Runner.run`."""
+    return [_item(message) for message in carried(rendered, _FRAMEWORK, user_media, unsupported)]
+
+
+def instructions(
+    prompt: Prompt, *, inputs: Inputs = None, unsupported: Unsupported = "raise"
+) -> Callable[[RunContextWrapper[Any], Any], Awaitable[str]]:
+    """An agent's `instructions`, from a text prompt of one role, fetched once per run.
+
+    `inputs` is keys or attributes of the run's context, a mapping of argument to key, or a
+    function of the `RunContextWrapper`. Nothing else leaves the run.
+    """
+    picker, renders = InputPicker(prompt, inputs), OncePerRun(prompt)
+
+    async def render(ctx: RunContextWrapper[Any], agent: Any) -> str:
+        rendered = await renders.arender(_this_run(ctx), lambda: picker.pick(ctx, ctx.context))
+        return one_string(rendered, "`instructions`", "input_filter(prompt)", unsupported)
+
+    return render
+
+
+def input_filter(
+    prompt: Prompt,
+    *,
+    inputs: Inputs = None,
+    agent: Agent[Any] | str | None = None,
+    after: CallModelInputFilter | None = None,
+    unsupported: Unsupported = "raise",
+) -> Callable[[CallModelData[Any]], Awaitable[ModelInputData]]:
+    """A `call_model_input_filter` that leads model calls with a prompt, fetched once per run.
+
+    Args:
+        prompt: The prompt. Its system text joins the instructions, and the rest leads the input.
+        inputs: As for `instructions`.
+        agent: The one agent, or its name, that gets the prompt. By default, all in the run.
+        after: Another filter. It runs first, so it can neither see nor trim the prompt.
+        unsupported: "describe" sends a line of text for a part that would be dropped.
+    """
+    picker, renders = InputPicker(prompt, inputs), OncePerRun(prompt)
+
+    async def lead(data: CallModelData[Any]) -> ModelInputData:
+        run = _this_run(data)
+        service_has_examples = run in renders and _continues_stored_history(data.model_data.input)
+        filtered = after(data) if after else data.model_data
+        call = await filtered if isawaitable(filtered) else filtered
+        if not (agent is None or agent is data.agent or agent == data.agent.name):
+            return call
+        ctx = RunContextWrapper(data.context)
+        rendered = await renders.arender(run, lambda: picker.pick(ctx, ctx.context))
+        system, rest = rendered.split()
+        texts = [message.text for message in carried(system, _FRAMEWORK, user_media, unsupported)]
+        examples = [] if service_has_examples else to_input(rest, unsupported=unsupported)
+        joined = "\n\n".join(filter(None, [call.instructions, *texts]))
+        return ModelInputData([*examples, *call.input], joined or None)
+
+    return lead
+
+
+def prompt_tools(
+    bridge: Bridge,
+    *,
+    arguments: Mapping[str, Any] | None = None,
+    unsupported: Unsupported = "raise",
+    **filters: Unpack[Filters],
+) -> list[Tool]:
+    """A tool for each prompt that passes the filters of `list_prompts`.
+
+    `arguments` are bound to the prompts that declare them, and hidden from the model.
+    """
+    return [_function(tool, unsupported) for tool in list_tools(bridge, arguments, **filters)]
+
+
+def _function(tool: PromptTool, unsupported: Unsupported) -> FunctionTool:
+    async def invoke(ctx: object, supplied: str) -> str:
+        try:
+            rendered = await tool.prompt.arender(tool.arguments(_parsed(supplied)))
+        except ArgumentError as error:
+            return f"Error: {error.reason}"
+        return transcript(rendered, _FRAMEWORK, unsupported)
+
+    # A strict schema would make every optional argument required.
+    return FunctionTool(tool.name, tool.description, tool.schema, invoke, strict_json_schema=False)
+
+
+def _parsed(supplied: str) -> Any:
+    try:
+        return json.loads(supplied or "{}")
+    except ValueError:
+        return None
+
+
+def _this_run(stand_in: object) -> object:
+    """An object that lasts exactly one `Runner.run`, or else `stand_in`.
+
+    The SDK has no public one: a filter is not given the `RunContextWrapper`, and an application
+    may pass the same wrapper to many runs.
+    """
+    try:
+        from agents.run_internal.agent_tool_configuration import _current_run
+    except ImportError:
+        return stand_in
+    return _current_run.get() or stand_in
+
+
+def _continues_stored_history(items: list[TResponseInputItem]) -> bool:
+    """Whether the input starts with the result of a call that only the service remembers."""
+    return bool(items) and str(items[0].get("type")).endswith("_output")
+
+
+def _item(message: Message) -> TResponseInputItem:
+    content = message.text if is_text(message) else [_part(part) for part in message.parts]
+    return cast(TResponseInputItem, {"role": message.role, "content": content})
+
+
+def _part(part: Part) -> dict[str, Any]:
+    if isinstance(part, Text):
+        return {"type": "input_text", "text": part.text}
+    if isinstance(part, Image):
+        return {"type": "input_image", "image_url": part.data_url, "detail": "auto"}
+    if isinstance(part, Audio):
+        audio = {"data": part.base64, "format": AUDIO_FORMATS[part.mime_type]}
+        return {"type": "input_audio", "input_audio": audio}
+    return {"type": "input_file", "file_data": part.data_url, "filename": part.filename}
