@@ -4,8 +4,7 @@ import os
 import threading
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from ._catalog import Catalog
 from ._elicitation import Elicit
@@ -21,6 +20,9 @@ from .pipeline import Pipeline
 from .pipeline.arguments import merged
 from .pipeline.listing import Filter, list_prompts
 from .sources.store import Store
+
+if TYPE_CHECKING:
+    from .lock.file import Lockfile
 
 
 class Bridge:
@@ -74,7 +76,7 @@ class Bridge:
             limits=limits or Limits(),
             guards=checked_guards(guards),
             elicit=elicit,
-            lock=None if lock is None else Path(lock).absolute(),
+            lock=None if lock is None else _read_lock(lock),
         )
         self.__setstate__((settings, Store(store, settings.limits)))
 
@@ -222,6 +224,12 @@ class Bridge:
             used = self._pipeline
             self._pipeline = Pipeline(self._settings, self._store, self._stats)
         return used.close()
+
+
+def _read_lock(path: str | os.PathLike[str]) -> "Lockfile":
+    from .lock.file import read_lock
+
+    return read_lock(path)
 
 
 _bridges: weakref.WeakSet[Bridge] = weakref.WeakSet()

@@ -31,7 +31,9 @@ class ServerUnavailableError(BridgeError):
 
 
 class ServerError(BridgeError):
-    """A server answered, with an error or with nonsense."""
+    """A server answered with nonsense, or with an error whose JSON-RPC code is `code`."""
+
+    code: int | None = None
 
 
 class AuthError(BridgeError):

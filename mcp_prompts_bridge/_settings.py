@@ -4,10 +4,13 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field, fields
 from math import inf
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from ._elicitation import Elicit
 from ._errors import ConfigError
+
+if TYPE_CHECKING:
+    from .lock.file import Lockfile
 
 MIB = 1024 * 1024
 STORE = "store"
@@ -81,7 +84,7 @@ class Settings:
     limits: Limits
     guards: tuple[Guard, ...]
     elicit: Elicit | None
-    lock: Path | None
+    lock: "Lockfile | None"
 
 
 def seconds(name: str, value: Any, *, server: str | None = None) -> float:

@@ -56,7 +56,7 @@ class Pipeline:
         if settings.lock is not None:
             from ..lock import verify
 
-            self._lock = verify.Verifier(settings.lock)
+            self._lock = verify.Verifier(settings.lock, settings.limits)
 
     async def render(
         self,
@@ -98,10 +98,10 @@ class Pipeline:
         except ArgumentError:
             found = await resolve(self.sources, prompt, Freshness.NEW)
             check_names(found, values)
+        if self._lock:
+            found = await self._lock.check_definition(found)
         if found.outage:
             raise found.outage
-        if self._lock:
-            await self._lock.check_definition(found, partial(fetch, found, self._settings.limits))
         values = await guard_input(found.server.guards, found.info, values)
         prefix = values.pop(argument, "")
         return await found.source.complete(found.info, argument, prefix, values)
@@ -114,7 +114,7 @@ class Pipeline:
         found = await resolve(self.sources, call.prompt)
         try:
             return await self._from_found(call, found)
-        except (ArgumentError, ServerError):
+        except (ArgumentError, ServerError, policy.DefinitionChanged):
             # The listing may be out of date, in which case a new one explains or cures this.
             if found.outage or not found.server.is_remote:
                 raise
@@ -126,9 +126,8 @@ class Pipeline:
     async def _from_found(self, call: _Call, found: Found) -> RenderedPrompt:
         server = call.server = found.server
         limits, lock = self._settings.limits, self._lock
-        fetch_live = partial(fetch, found, limits)
         if lock:
-            await lock.check_definition(found, fetch_live)
+            found = await lock.check_definition(found)
         if found.info.deprecated:
             self._tell_deprecation(found.info)
         values = call.values
@@ -142,9 +141,9 @@ class Pipeline:
             arguments = await guard_input(server.guards, found.info, arguments)
         ttl = server.settings.ttl if call.prompt.ttl is None else call.prompt.ttl
         if ttl and server.is_remote:
-            rendered = await self._cache.get(found, arguments, ttl, fetch_live)
+            rendered = await self._cache.get(found, arguments, ttl, partial(fetch, found, limits))
         else:
-            rendered = (await fetch_live(arguments)).rendered
+            rendered = (await fetch(found, limits, arguments)).rendered
         if lock:
             lock.check_render(found, arguments, rendered)
         return rendered

@@ -10,6 +10,10 @@ from .._server import Server
 Disabled: TypeAlias = Set[tuple[str, str]]
 
 
+class DefinitionChanged(PolicyError):
+    """The listing disagrees with the lockfile. A newer listing may not."""
+
+
 def is_denied(server: Server, name: str) -> bool:
     """Whether the server's entry shuts this name out. `deny` wins over `allow`."""
     allow, deny = server.settings.allow, server.settings.deny

@@ -101,7 +101,8 @@ async def resolve(
     disabled = await sources.disabled()
     if prompt.server is not None:
         policy.check(servers[0], name, disabled)
-    views = _known(await survey(servers, Freshness.KNOWN), sources, prompt, disabled)
+    surveyed = await survey(servers, Freshness.KNOWN)
+    views = _known(surveyed, sources, prompt, disabled)
     owners = _owners(views, name, disabled)
     outage = None
     if len(owners) == 1 and owners[0].listing.find(name, prompt.version):
@@ -121,6 +122,13 @@ async def resolve(
     owners = _owners(views, name, disabled)
     if len(owners) == 1 and (info := owners[0].listing.find(name, prompt.version)):
         return Found(*owners[0], info, None)
+    if len(owners) < 2:
+        # A source that cannot be listed just now may have it after all.
+        _known(surveyed | renewed, sources, prompt, disabled)
+    if not owners:
+        for other, seen in surveyed.items():
+            if isinstance(seen, BridgeError):
+                policy.check(sources.by_name[other], name, disabled)
     raise _refusal(prompt, views, owners, disabled)
 
 

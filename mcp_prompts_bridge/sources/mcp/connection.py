@@ -75,8 +75,8 @@ class Connection:
         if not self._ready.done():
             stderr = self._wire.last_words() if isinstance(self._wire, Child) else ""
             option = "start_timeout" if self._dialect.transport == "stdio" else "timeout"
-            reason = f"no answer to the handshake in {seconds:g} s ({option}).{stderr}"
-            self.end(Fault(reason, costly=True))
+            reason = f"no answer to the handshake in {seconds:g} s ({option})."
+            self.end(Fault(reason, quote=stderr, costly=True))
             raise self.exchange.ended.result()
 
     async def request(self, method: str, params: Json) -> Json:
@@ -243,5 +243,5 @@ def _as_fault(error: BaseException) -> Fault:
         error = error.exceptions[0]
     if isinstance(error, Fault):
         return error
-    reason = f"the handshake failed with {type(error).__name__}: {str(error)[:200]}"
-    return Fault(reason, ServerError, dialect=True)
+    reason = f"the handshake failed with {type(error).__name__}:"
+    return Fault(reason, ServerError, str(error), dialect=True)

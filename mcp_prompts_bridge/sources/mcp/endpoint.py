@@ -2,32 +2,31 @@
 
 import asyncio
 import contextvars
-from collections.abc import Iterable
 from contextlib import suppress
 from time import monotonic
 from urllib.parse import urlsplit
 
-from ..._errors import AuthError, BridgeError, ServerUnavailableError
+from ..._errors import AuthError, BridgeError, ServerError, ServerUnavailableError
 from ..._settings import ServerSettings, Transport
 from ..._telemetry import log
 from .connection import Connection, Dialect, Peer, load_sdk
 from .exchange import Json
-from .faults import FEW_ATTEMPTS, Fault, Unreachable
+from .faults import FEW_ATTEMPTS, ErrorReply, Fault, Unreachable
 from .health import Health, jittered
-from .scrub import credentials, scrub
+from .scrub import credentials, scrub, sent_values
 
 _FIRST_BACKOFF = 0.05
 _DRAIN_SECONDS = 2
 
 
 class Endpoint:
-    """Requests to one server under one identity. All but `explain` runs on the I/O loop."""
+    """Requests to one server under one identity. They run on the I/O loop."""
 
     def __init__(self, peer: Peer):
         self._peer = peer
         self._settings = peer.settings
         self._dialects = _dialects(peer.settings)
-        self._health = Health(peer.settings.timeout)
+        self._health = Health(peer.settings.name, peer.settings.timeout)
         self._connection: Connection | None = None
         self._connecting: asyncio.Task[Connection | Fault] | None = None
         self._opening: Connection | None = None
@@ -41,7 +40,7 @@ class Endpoint:
         return declared.get(capability) not in (None, False) if declared else None
 
     async def request(self, method: str, params: Json, needs: str | None = None) -> Json | None:
-        """The result; or None if the server lacks the capability `needs`. Raises `Fault`."""
+        """The result; or None if the server lacks the capability `needs`."""
         health, started_at = self._health, monotonic()
         self._calls += 1
         try:
@@ -49,12 +48,13 @@ class Endpoint:
             try:
                 result = await self._persist(method, params, needs)
             except Fault as fault:
+                error = self._explain(fault, params)
                 if fault.kind is ServerUnavailableError:
                     connected = self._connection is not None and self._opening is None
-                    health.failed(fault, started_at, connected=connected)
+                    health.failed(fault, error.reason, started_at, connected=connected)
                 else:
                     health.answered()
-                raise
+                raise error from None
             health.answered()
             return result
         finally:
@@ -75,12 +75,15 @@ class Endpoint:
             if connection:
                 await connection.close()
 
-    def explain(self, fault: Fault, prompt: str | None, values: Iterable[str] = ()) -> BridgeError:
-        """The error that a caller sees for a fault, without credentials or these values."""
-        secrets = [*credentials(self._settings, self._peer.headers), *values]
-        error = fault.kind(scrub(fault.reason, secrets), server=self._settings.name, prompt=prompt)
+    def _explain(self, fault: Fault, params: Json) -> BridgeError:
+        """The error that a caller sees, without credentials or the values that were sent."""
+        secrets = [*credentials(self._settings, self._peer.headers), *sent_values(params)]
+        reason = f"{fault.reason} {scrub(fault.quote, secrets)}".strip()
+        error = fault.kind(reason, server=self._settings.name)
         if isinstance(error, AuthError):
             error.status = fault.status
+        elif isinstance(error, ServerError) and isinstance(fault, ErrorReply):
+            error.code = fault.code
         return error
 
     async def _persist(self, method: str, params: Json, needs: str | None) -> Json | None:
@@ -108,7 +111,7 @@ class Endpoint:
                 pause = max(backoff, fault.retry_after)
                 if attempt >= self._attempts(fault) or monotonic() + pause >= deadline:
                     raise
-                log.info("Retrying %s: %s", method, self.explain(fault, None, _values(params)))
+                log.info("Retrying %s: %s", method, self._explain(fault, params))
             await asyncio.sleep(pause)
 
     def _attempts(self, fault: Fault) -> int:
@@ -188,8 +191,3 @@ def _dialects(settings: ServerSettings) -> list[Dialect]:
     elif urlsplit(settings.url).path.rstrip("/").endswith("/sse"):
         transports.reverse()
     return [Dialect(transport, probe and transport == "http") for transport in transports]
-
-
-def _values(params: Json) -> Iterable[str]:
-    values: Iterable[str] = params.get("arguments", {}).values()
-    return values

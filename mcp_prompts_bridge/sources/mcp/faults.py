@@ -11,10 +11,12 @@ FEW_ATTEMPTS = 3
 
 @dataclass(eq=False)
 class Fault(Exception):
-    """A failed attempt. Its reason may quote the server, so it is scrubbed before it is shown."""
+    """A failed attempt."""
 
     reason: str
     kind: type[BridgeError] = ServerUnavailableError
+    quote: str = ""
+    """The server's own words, which follow the reason once they are scrubbed."""
     attempts: int = 1
     """How many attempts in all a call may spend on this."""
     retry_after: float = 0
@@ -34,8 +36,9 @@ class ErrorReply(Fault):
 
     def __init__(self, error: Any):
         detail = error if isinstance(error, dict) else {"message": error}
-        reason = f"it answered with error {detail.get('code')!r:.20}: {detail.get('message')}"
-        super().__init__(reason, ServerError, dialect=True)
+        self.code = code if isinstance(code := detail.get("code"), int) else 0
+        reason = f"it answered with error {self.code}:"
+        super().__init__(reason, ServerError, str(detail.get("message")), dialect=True)
 
 
 def nonsense(what: str) -> Fault:

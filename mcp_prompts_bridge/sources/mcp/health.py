@@ -4,6 +4,7 @@ import asyncio
 import random
 from time import monotonic
 
+from ..._errors import ServerUnavailableError
 from .faults import Fault
 
 _FIRST_PAUSE = 0.5
@@ -22,9 +23,10 @@ class Health:
     Where even that is costly, calls fail at once for a growing pause, and then one is the trial.
     """
 
-    def __init__(self, timeout: float):
+    def __init__(self, server: str, timeout: float):
+        self._server = server
         self._wait_for_trial = min(timeout / 4, _LONGEST_WAIT_FOR_TRIAL)
-        self._fault: Fault | None = None
+        self._reason = ""
         self._failures = 0
         self._failed_at = 0.0
         self._pause = 0.0
@@ -34,10 +36,10 @@ class Health:
     @property
     def is_down(self) -> bool:
         """Whether the last call failed, and recently."""
-        return self._fault is not None and monotonic() - self._failed_at < 2 * _LONGEST_PAUSE
+        return self._failures > 0 and monotonic() - self._failed_at < 2 * _LONGEST_PAUSE
 
     async def admit(self) -> None:
-        """Raise the last fault if this call should not be made."""
+        """Raise the last error if this call should not be made."""
         if self._trial:
             try:
                 await asyncio.wait_for(self._trial_ended.wait(), self._wait_for_trial)
@@ -51,14 +53,15 @@ class Health:
 
     def answered(self) -> None:
         """The server is up."""
-        self._fault, self._failures, self._pause = None, 0, 0
+        self._failures, self._pause = 0, 0
 
-    def failed(self, fault: Fault, started_at: float, *, connected: bool) -> None:
+    def failed(self, fault: Fault, reason: str, started_at: float, *, connected: bool) -> None:
         """A call has given up. Calls that failed together count once."""
         if started_at < self._failed_at:
             return
         self._failures += 1
-        self._fault, self._failed_at, self._pause = fault, monotonic(), fault.retry_after
+        self._reason, self._failed_at = reason, monotonic()
+        self._pause = min(fault.retry_after, _LONGEST_PAUSE)
         # One slow or fatal prompt does not show that a server which can be reached is down.
         if fault.costly and (self._failures > 1 or not connected):
             growth = 2 ** min(self._failures - 1, 10)
@@ -70,6 +73,6 @@ class Health:
             self._trial = None
             self._trial_ended.set()
 
-    def _refusal(self) -> Fault:
-        assert self._fault is not None
-        return Fault(f"not tried again so soon after this: {self._fault.reason}")
+    def _refusal(self) -> ServerUnavailableError:
+        reason = f"not tried again so soon after this: {self._reason}"
+        return ServerUnavailableError(reason, server=self._server)

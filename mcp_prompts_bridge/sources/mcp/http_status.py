@@ -37,10 +37,11 @@ def refusal(response: httpx.Response, body: bytes | bytearray, request_id: objec
         return ErrorReply(reply["error"])
     if status >= 500:
         return Fault(f"{said}.", attempts=FEW_ATTEMPTS, dialect=True)
-    detail = ErrorReply(reply["error"]).reason.partition(": ")[2] if reply else "Check the URL."
+    quote = ErrorReply(reply["error"]).quote if reply else ""
     if status in (400, 404):
-        return Forgotten(f"{said}. {detail}", ServerError, attempts=FEW_ATTEMPTS, dialect=True)
-    return Fault(f"{said}. {detail}", ServerError, dialect=True)
+        reason = f"{said}. Check the URL."
+        return Forgotten(reason, ServerError, quote, attempts=FEW_ATTEMPTS, dialect=True)
+    return Fault(f"{said}.", ServerError, quote, dialect=True)
 
 
 def stays_within_origin(response: httpx.Response) -> bool:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from ..._settings import ServerSettings
@@ -12,6 +13,8 @@ _LONGEST = 2000
 _SHORTEST_SECRET = 4
 # Part of a value may be quoted, or a value cut short. Plain words are not worth hiding.
 _TOKEN = re.compile(r"(?=[A-Za-z_+=-]*[0-9])[\w+=-]{6,}|[\w+=-]{14,}", re.ASCII)
+# What looks like a key is hidden even if it is not ours: it may be another caller's.
+_KEY_LIKE = re.compile(r"(?=.*[0-9].*[0-9])(?=.*[A-Za-z]).{16,}")
 _QUOTED_INPUT = re.compile(r"(?<=input_value=).*?(?=, input_type=)")
 
 
@@ -22,7 +25,12 @@ def scrub(text: str, secrets: Iterable[str]) -> str:
     for secret in (secret for secret in hidden if len(secret) <= _LONGEST):
         for spelling in (secret, json.dumps(secret)[1:-1], repr(secret)[1:-1]):
             text = text.replace(spelling, _MASK)
-    text = _TOKEN.sub(lambda m: _MASK if any(m[0] in s for s in hidden) else m[0], text)
+
+    def masked(token: re.Match[str]) -> str:
+        is_secret = _KEY_LIKE.match(token[0]) or any(token[0] in secret for secret in hidden)
+        return _MASK if is_secret else token[0]
+
+    text = _TOKEN.sub(masked, text)
     return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
 
 
@@ -39,6 +47,16 @@ def credentials(settings: ServerSettings, headers: Mapping[str, str]) -> Iterato
         value = argument.partition("=")[2] or argument
         if _TOKEN.fullmatch(value) or "://" in value:
             yield value
+
+
+def sent_values(params: Mapping[str, Any]) -> Iterator[str]:
+    """The caller's values in the params of a request."""
+    for key, value in params.items():
+        if isinstance(value, dict):
+            is_callers = key in ("arguments", "content")
+            yield from map(str, value.values()) if is_callers else sent_values(value)
+        elif key in ("value", "uri"):
+            yield str(value)
 
 
 def origin(url: str) -> str:

@@ -21,7 +21,6 @@ from .. import Fetched, Freshness, Listing
 from .connection import Peer
 from .endpoint import Endpoint
 from .exchange import Json
-from .faults import ErrorReply, Fault
 from .listings import Pages
 
 _LISTING_SECONDS = 60
@@ -69,8 +68,6 @@ class McpSource:
         try:
             result, had_rounds = await self._until_complete("prompts/get", params, prompt)
             messages = await self._messages(result, prompt)
-        except Fault as fault:
-            raise self._endpoint.explain(fault, prompt.name, arguments.values()) from None
         except BridgeError as error:
             error.server, error.prompt = prompt.server, prompt.name
             raise
@@ -90,12 +87,11 @@ class McpSource:
         }
         try:
             result = await self._request("completion/complete", params)
-        except Fault as fault:
+        except ServerError as error:
             # Servers of 2024-11-05 complete without declaring it, so all are asked.
-            if isinstance(fault, ErrorReply) and not self._endpoint.offers("completions"):
-                return []
-            typed = [prefix, *arguments.values()]
-            raise self._endpoint.explain(fault, prompt.name, typed) from None
+            if error.code is None or self._endpoint.offers("completions"):
+                raise
+            return []
         completion = result.get("completion")
         values = completion.get("values") if isinstance(completion, dict) else None
         if not isinstance(values, list):
@@ -123,13 +119,10 @@ class McpSource:
     async def _list(self) -> Listing:
         epoch, pages = self.epoch, Pages(self._settings.name, self._limits.prompts)
         params: Json = {}
-        try:
-            while (page := await self._page(params)) is not None:
-                if (cursor := pages.add(page)) is None:
-                    break
-                params = {"cursor": cursor}
-        except Fault as fault:
-            raise self._endpoint.explain(fault, None) from None
+        while (page := await self._page(params)) is not None:
+            if (cursor := pages.add(page)) is None:
+                break
+            params = {"cursor": cursor}
         listing = pages.listing()
         if epoch is self.epoch or self._listing is None:
             self._listing = listing
@@ -144,8 +137,8 @@ class McpSource:
         """One page; None from a server that has no prompts."""
         try:
             return await on_io_loop(self._endpoint.request("prompts/list", params, "prompts"))
-        except ErrorReply:
-            if params or self._endpoint.offers("prompts"):
+        except ServerError as error:
+            if error.code is None or params or self._endpoint.offers("prompts"):
                 raise
             return None
 
@@ -211,11 +204,11 @@ class McpSource:
         """A linked resource's parts; none if the server does not offer it."""
         try:
             result, had_rounds = await self._until_complete("resources/read", {"uri": uri}, prompt)
-        except ErrorReply:
+        except ServerError as error:
+            if error.code is None:
+                raise
             message = "prompt %r of server %r has a link that the server does not read."
             log.info(message, prompt.name, prompt.server)
             return ()
-        except Fault as fault:
-            raise self._endpoint.explain(fault, prompt.name, [uri]) from None
         self._questions_asked += had_rounds
         return parse_contents(result, uri)

@@ -77,9 +77,9 @@ class Child(asyncio.SubprocessProtocol):
         self._end()
 
     def last_words(self) -> str:
-        """The end of the child's stderr, as a sentence to append to a reason."""
+        """The end of the child's stderr, since its last reply."""
         text = self._stderr.decode(errors="replace").strip()
-        return f" Its stderr ends with:\n{text}" if text else ""
+        return f"Its stderr ends with:\n{text}" if text else ""
 
     def _end_soon(self) -> None:
         # A grandchild can hold the pipes open, and a child can close them and live on.
@@ -88,8 +88,9 @@ class Child(asyncio.SubprocessProtocol):
     def _end(self) -> None:
         code = self._process.get_returncode()
         what = "closed its pipes" if code is None else f"exited with code {code}"
-        reason = f"its process {what}.{self.last_words()}"
-        self._exchange.end(Fault(reason, attempts=FEW_ATTEMPTS, dialect=True, costly=True))
+        reason, quote = f"its process {what}.", self.last_words()
+        fault = Fault(reason, quote=quote, attempts=FEW_ATTEMPTS, dialect=True, costly=True)
+        self._exchange.end(fault)
 
     def _read(self, line: bytearray) -> Json | None:
         """Hand on a message. Banners and log lines are skipped, even right in front of a reply."""
@@ -102,6 +103,7 @@ class Child(asyncio.SubprocessProtocol):
             if message and "method" in message:
                 return None  # A log line that quotes a request.
         if message and not message.keys().isdisjoint(("jsonrpc", "result", "error")):
+            self._stderr = b""  # What it logged about one call is not for the error of the next.
             return self._exchange.receive(message)
         return None
 
