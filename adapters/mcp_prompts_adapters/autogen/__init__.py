@@ -1,0 +1,11 @@
+"""MCP prompts in AutoGen: as messages, as a task, as a standing prompt and as tools."""
+
+from .._extras import needs_extra
+
+with needs_extra("autogen"):
+    from ._context import PromptContext, TaskContext
+    from ._messages import to_messages
+    from ._task import to_task
+    from ._tools import prompt_tools
+
+__all__ = ["PromptContext", "TaskContext", "prompt_tools", "to_messages", "to_task"]
