@@ -1,0 +1,77 @@
+"""A rendered prompt as a chat history."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from semantic_kernel.contents import (
+    AudioContent,
+    AuthorRole,
+    ChatHistory,
+    ChatMessageContent,
+    ImageContent,
+    TextContent,
+)
+from semantic_kernel.contents.binary_content import BinaryContent
+
+from mcp_prompts_bridge import Audio, Image, Message, Part, RenderedPrompt, Text
+
+from .._support import AUDIO_FORMATS, Unsupported, carried, is_text, user_media
+
+
+# Semantic Kernel's own audio and binary items become parts that Chat Completions refuses.
+class _Audio(AudioContent):
+    def to_dict(self) -> dict[str, Any]:
+        audio = {"data": self.data_string, "format": AUDIO_FORMATS[self.mime_type]}
+        return {"type": "input_audio", "input_audio": audio}
+
+
+class _File(BinaryContent):
+    filename: str
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"type": "file", "file": {"filename": self.filename, "file_data": self.data_uri}}
+
+
+def to_chat_history(
+    rendered: RenderedPrompt,
+    *,
+    after: Iterable[ChatMessageContent] = (),
+    unsupported: Unsupported = "raise",
+) -> ChatHistory:
+    """A new chat history of the prompt, with roles and media kept.
+
+    Args:
+        rendered: The prompt.
+        after: A conversation for the prompt to continue; it is not changed. The prompt's leading
+            system messages go ahead of its turns, unless it has them already.
+        unsupported: "describe" puts a line of text in place of what cannot be carried.
+    """
+    system, task = (
+        [_convert(message) for message in carried(half, "Semantic Kernel", user_media, unsupported)]
+        for half in rendered.split()
+    )
+    earlier = list(after)
+    instructing = (AuthorRole.SYSTEM, AuthorRole.DEVELOPER)
+    cut = next((i for i, m in enumerate(earlier) if m.role not in instructing), len(earlier))
+    known = {message.content for message in earlier[:cut]}
+    system = [message for message in system if message.content not in known]
+    return ChatHistory(messages=[*earlier[:cut], *system, *earlier[cut:], *task])
+
+
+def _convert(message: Message) -> ChatMessageContent:
+    # Most connectors read a message's `content`, which is only its first text item.
+    parts = [Text(message.text)] if is_text(message) else message.parts
+    return ChatMessageContent(role=AuthorRole(message.role), items=[_item(p) for p in parts])
+
+
+def _item(part: Part) -> TextContent | BinaryContent:
+    if isinstance(part, Text):
+        return TextContent(text=part.text)
+    media: dict[str, Any] = {
+        "data": part.data,
+        "mime_type": part.mime_type,
+        "data_format": "base64",
+    }
+    if isinstance(part, Image):
+        return ImageContent(**media)
+    return _Audio(**media) if isinstance(part, Audio) else _File(filename=part.filename, **media)
