@@ -20,6 +20,11 @@ class Request:
     name: str
     arguments: Mapping[str, str] = field(repr=False)
 
+    @property
+    def text(self) -> str:
+        """The values, joined by blank lines."""
+        return "\n\n".join(self.arguments.values())
+
 
 Subject = TypeVar("Subject", Request, RenderedPrompt)
 
@@ -38,19 +43,31 @@ async def guard_output(guards: Sequence[Guard], rendered: RenderedPrompt) -> Ren
 
 
 async def _through(guards: Sequence[Guard], subject: Subject) -> Subject:
-    where = {"server": subject.server, "prompt": subject.name}
-    for guard in guards:
+    server, prompt = subject.server, subject.name
+
+    def refusal(guard: Guard, fault: str) -> PolicyError:
         label = getattr(guard, "__name__", type(guard).__name__)
+        reason = f"the guard {label} {fault}, so the prompt is refused."
+        return PolicyError(reason, server=server, prompt=prompt)
+
+    for guard in guards:
         try:
             verdict = await settled(guard(subject))
-        except PolicyError:
+        except PolicyError as error:
+            error.server, error.prompt = error.server or server, error.prompt or prompt
             raise
         except Exception as error:
-            reason = f"the guard {label} raised {type(error).__name__}, so the prompt is refused."
-            raise PolicyError(reason, **where) from error
-        if isinstance(verdict, type(subject)):
-            subject = verdict
-        elif verdict is not None:
-            reason = f"the guard {label} must return None or a {type(subject).__name__}."
-            raise PolicyError(reason, **where)
+            raise refusal(guard, f"raised {type(error).__name__}") from error
+        if verdict is None:
+            continue
+        if not isinstance(verdict, type(subject)):
+            expected = f"None or a {type(subject).__name__}"
+            raise refusal(guard, f"returned {type(verdict).__name__}, not {expected}")
+        if isinstance(verdict, Request) and not _is_all_text(verdict.arguments):
+            raise refusal(guard, "returned arguments that are not all text")
+        subject = verdict
     return subject
+
+
+def _is_all_text(arguments: object) -> bool:
+    return isinstance(arguments, Mapping) and all(isinstance(v, str) for v in arguments.values())
