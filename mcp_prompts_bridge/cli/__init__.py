@@ -1,5 +1,7 @@
 """The `mcp-prompts` command line: one more caller of `Bridge`."""
 
+import io
+import sys
 from importlib import import_module
 
 import click
@@ -54,3 +56,7 @@ def main() -> None:
     Shell completion (for zsh, zsh_source):
       eval "$(_MCP_PROMPTS_COMPLETE=bash_source mcp-prompts)"
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A pipe on Windows would get the legacy code page, which most prompts do not fit.
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")

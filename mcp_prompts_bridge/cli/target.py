@@ -18,6 +18,8 @@ from .output import echo, warnings_shown
 
 _NAMED = re.compile(r"([\w.@ -]+)=(.*)", re.DOTALL)
 _INTERRUPTED = 130
+# The library's errors give the way out in Python.
+_AS_OPTIONS = {" server=": " --server", " replace=True": " --replace"}
 
 _Callback = Callable[..., None]
 
@@ -92,7 +94,10 @@ def _failing_with(code: int) -> Iterator[None]:
     except (click.UsageError, click.exceptions.Exit, click.Abort, BrokenPipeError):
         raise
     except (BridgeError, click.ClickException, ImportError, OSError) as error:
-        echo(f"Error: {error}", err=True, fg="red")
+        message = str(error)
+        for keyword, option in _AS_OPTIONS.items():
+            message = message.replace(keyword, option)
+        echo(f"Error: {message}", err=True, fg="red")
         raise SystemExit(code) from None
     except KeyboardInterrupt:
         raise SystemExit(_INTERRUPTED) from None

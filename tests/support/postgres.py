@@ -50,19 +50,21 @@ class Cluster:
         self._process.wait()
 
     def new_database(self):
-        """The URL of an empty database. It holds `PASSWORD`."""
+        """A URL, with `PASSWORD` in it, at which there are no tables."""
+        # A user with a schema of its own is as separate as a database, and far cheaper.
         name = f"test{next(self._numbers)}"
-        assert self._execute(f"CREATE DATABASE {name}")
+        assert self._execute(f"CREATE USER {name} PASSWORD '{PASSWORD}'")
+        assert self._execute(f"CREATE SCHEMA AUTHORIZATION {name}")
         return self._url(name)
 
-    def _url(self, database):
-        return f"postgresql://tests:{PASSWORD}@127.0.0.1:{self._port}/{database}"
+    def _url(self, user):
+        return f"postgresql://{user}:{PASSWORD}@127.0.0.1:{self._port}/postgres"
 
     def _execute(self, statement):
         import psycopg
 
         try:
-            with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+            with psycopg.connect(self._url("tests"), autocommit=True) as connection:
                 connection.execute(statement)
         except psycopg.OperationalError:
             return False
