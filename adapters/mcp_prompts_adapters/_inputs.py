@@ -30,10 +30,16 @@ class InputPicker:
         """The arguments of one run.
 
         A function gets `subject`. A key is looked up in each of `scopes` in turn, as a key of a
-        mapping or else as an attribute.
+        mapping or else as an attribute. A None gives way to a later scope's value.
         """
         if self._function:
-            return dict(self._function(subject))
+            arguments = self._function(subject)
+            if not isinstance(arguments, Mapping):
+                raise ConfigError(
+                    f"an inputs= function must return a mapping, not {type(arguments).__name__}.",
+                    prompt=self._prompt.name,
+                )
+            return dict(arguments)
         found = {argument: _look_up(key, scopes) for argument, key in self.keys.items()}
         missing = tuple(argument for argument, value in found.items() if value is _ABSENT)
         if missing and not allow_missing:
@@ -49,10 +55,10 @@ class InputPicker:
 
 
 def _look_up(key: str, scopes: Sequence[Any]) -> Any:
+    found = _ABSENT
     for scope in scopes:
-        value = (
-            scope.get(key, _ABSENT) if isinstance(scope, Mapping) else getattr(scope, key, _ABSENT)
-        )
-        if value is not _ABSENT:
+        value = scope.get(key, found) if isinstance(scope, Mapping) else getattr(scope, key, found)
+        if value is not None and value is not _ABSENT:
             return value
-    return _ABSENT
+        found = value
+    return found

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
+from difflib import get_close_matches
 from typing import Any, TypedDict, Unpack
 
 from mcp_prompts_bridge import (
@@ -11,10 +12,14 @@ from mcp_prompts_bridge import (
     Prompt,
     PromptInfo,
     RenderedPrompt,
+    ServerError,
 )
 
 from ._names import safe_names
 from ._support import Unsupported, carried, no_media
+
+CORRECTABLE = (ArgumentError, ServerError)
+"""Errors whose `reason` answers the model's call. An MCP server refuses a bad value by an error."""
 
 
 class Filters(TypedDict, total=False):
@@ -50,10 +55,7 @@ class PromptTool:
         }
 
     def arguments(self, supplied: Any) -> dict[str, Any]:
-        """A model's call, under the prompt's own names.
-
-        An `ArgumentError`, from here or from the render, has a `reason` that the model can act on.
-        """
+        """A model's call, under the prompt's own names."""
         if not isinstance(supplied, Mapping):
             raise self._refusal("the arguments must be a JSON object")
         if stray := [name for name in supplied if name not in self.parameters]:
@@ -84,6 +86,12 @@ def list_tools(
     the framework keeps for itself, and `spelling` is how it respells the names of tools.
     """
     infos = bridge.list_prompts(**filters)
+    declared = {argument.name for info in infos for argument in info.arguments}
+    # A misspelt name would leave the real argument to the model.
+    if (stray := sorted((arguments or {}).keys() - declared)) and not infos.unavailable:
+        close = get_close_matches(stray[0], declared, n=1)
+        advice = f" Did you mean {close[0]!r}?" if close else ""
+        raise ArgumentError(f"no listed prompt has the argument {stray[0]!r}.{advice}")
     counts = Counter(info.name for info in infos)
     # A separator that no name holds keeps "a_b" of "c" apart from "b" of "c_a".
     labels = [i.name if counts[i.name] == 1 else f"{i.server}\0{i.name}" for i in infos]

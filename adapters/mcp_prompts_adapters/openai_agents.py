@@ -6,7 +6,6 @@ from inspect import isawaitable
 from typing import Any, Unpack, cast
 
 from mcp_prompts_bridge import (
-    ArgumentError,
     Audio,
     Bridge,
     Image,
@@ -21,7 +20,7 @@ from ._extras import needs_extra
 from ._inputs import InputPicker, Inputs
 from ._runs import OncePerRun
 from ._support import AUDIO_FORMATS, Unsupported, carried, is_text, one_string, user_media
-from ._tools import Filters, PromptTool, list_tools, transcript
+from ._tools import CORRECTABLE, Filters, PromptTool, list_tools, transcript
 
 with needs_extra("openai-agents"):
     from agents import Agent, FunctionTool, RunContextWrapper, Tool, TResponseInputItem
@@ -111,7 +110,7 @@ def _function(tool: PromptTool, unsupported: Unsupported) -> FunctionTool:
     async def invoke(ctx: object, supplied: str) -> str:
         try:
             rendered = await tool.prompt.arender(tool.arguments(_parsed(supplied)))
-        except ArgumentError as error:
+        except CORRECTABLE as error:
             return f"Error: {error.reason}"
         return transcript(rendered, _FRAMEWORK, unsupported)
 

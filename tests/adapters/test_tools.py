@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from tests.adapters.checks import all_text, offered
+from mcp_prompts_bridge import ArgumentError
+from tests.adapters.checks import all_text, offered, refused
 from tests.adapters.drivers import having
 from tests.support.recorder import REPLY, ToolCall
 
@@ -45,7 +46,7 @@ async def test_tools_have_safe_distinct_names_and_real_schemas(run, driver, mode
     assert len(names) == 5
     assert all(re.fullmatch(r"[\w-]{1,64}", name, re.ASCII) for name in names)
     tool = tool_for(request, "tool_sum")
-    assert list(tool["parameters"]["properties"]) == ["text", "style"]
+    assert set(tool["parameters"]["properties"]) == {"text", "style"}
     assert tool["parameters"]["properties"]["text"]["type"] == "string"
     if driver.optional_is_nullable:
         assert {"type": "null"} in tool["parameters"]["properties"]["style"]["anyOf"]
@@ -106,3 +107,8 @@ async def test_a_model_neither_sees_nor_overrides_bound_arguments(run, model, fe
     assert list(tool_for(model.requests[0], "tool_sum")["parameters"]["properties"]) == ["text"]
     assert fetched()[-1] == {"text": "second", "style": "terse"}
     assert {arguments["style"] for arguments in fetched()} == {"terse"}
+
+
+async def test_a_misspelt_bound_argument_is_not_left_to_the_model(run):
+    with refused(ArgumentError, "Did you mean 'style'"):
+        await run(arguments={"stlye": "terse"})

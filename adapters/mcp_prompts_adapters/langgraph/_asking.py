@@ -7,7 +7,7 @@ from langgraph.types import interrupt
 
 from mcp_prompts_bridge import ArgumentError, ArgumentInfo, Prompt, RenderedPrompt
 
-from .._tools import property_schema
+from .._tools import CORRECTABLE, property_schema
 
 
 def render_asking(
@@ -39,7 +39,7 @@ def render_asking(
         answer = interrupt(question, response_schema=schema)
         try:
             return prompt.render({**arguments, **_checked(answer, asked)})
-        except ArgumentError as error:
+        except CORRECTABLE as error:
             question = {**question, "error": error.reason}
 
 

@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
+from uuid import NAMESPACE_OID, uuid5
 
 from langchain_core.messages import BaseMessage, RemoveMessage, SystemMessage, convert_to_messages
 from langchain_core.runnables import RunnableConfig
-from langgraph.graph import add_messages
-from langgraph.types import Command
+from langgraph.graph.message import REMOVE_ALL_MESSAGES
+from langgraph.types import Command, Overwrite
 
 from mcp_prompts_bridge import ConfigError, Prompt
 
+from ._channels import channels_of, is_add_messages, reducer_of, runs_alone, value_of
 from ._messages import as_dicts, split_system
 
 Update: TypeAlias = dict[str, Any] | list[Command[Any]]
@@ -23,19 +25,13 @@ class Conversation:
         given = state.get(key) if isinstance(state, Mapping) else getattr(state, key, None)
         self.history = self._messages(given)
         """What the node was given. After a `Send`, it is not what the graph has stored."""
-        self._stored, self._replaces, self._merges = self.history, False, False
-        # LangGraph has no public way to see a graph's channels from inside a node.
-        if read := config.get("configurable", {}).get("__pregel_read"):
-            channel = read.args[1].get(key)
-            if channel is None:
-                raise self._refusal(
-                    f"the graph's state has no key {key!r}, so the node's output would be "
-                    "discarded. Add that key, or name another with output_key=."
-                )
-            reducer = getattr(channel, "operator", None) or getattr(channel, "reducer", None)
-            self._stored = self._messages(read(key))
-            self._replaces = reducer is None and not getattr(channel, "accumulate", False)
-            self._merges = _is_add_messages(reducer)
+        self._channels = channels_of(config)
+        if self._channels and key not in self._channels:
+            raise self._refusal(
+                f"the graph's state has no key {key!r}, so the node's output would be "
+                "discarded. Add that key, or name another with output_key=."
+            )
+        self._stored = self._messages(value_of(self._channels[key]) if self._channels else given)
 
     def joined_by(self, task: Sequence[BaseMessage]) -> list[BaseMessage]:
         """The history with a task at its end, and the task's system text once, at the front."""
@@ -45,26 +41,34 @@ class Conversation:
 
     def adding(self, task: Sequence[BaseMessage], replies: Sequence[BaseMessage]) -> Update:
         """The update that stores a task and the replies to it."""
-        key = self._key
+        key, reducer = self._key, reducer_of(self._channels.get(self._key))
+        merges = is_add_messages(reducer)
         system, rest = split_system(task)
         system = _without(system, self._stored)
+        for message in system:  # So that parallel nodes store it once between them.
+            message.id = str(uuid5(NAMESPACE_OID, message.text))
+        first, last = (as_dicts(system), as_dicts(rest)) if merges else (system, rest)
         lead, behind = split_system(self._stored)
-        if self._replaces:
-            return {key: [*lead, *system, *behind, *rest, *replies]}
-        if not (system and behind):
-            new = [*system, *rest]
-            return {key: [*(as_dicts(new) if self._merges else new), *replies]}
-        if self._merges:
-            # Removing all messages at once would also remove what parallel nodes add.
-            removals = [RemoveMessage(str(message.id)) for message in behind]
-            ordered = [*as_dicts(system), *behind, *as_dicts(rest), *replies]
-            return [Command(update={key: removals}), Command(update={key: ordered})]
-        if replies:  # The model has had the system text in its place.
-            return {key: [*system, *rest, *replies]}
-        raise self._refusal(
-            f"its system message belongs ahead of the conversation, but {key!r} can only be "
-            "appended to. Give that key the reducer add_messages, or give the node a model=."
-        )
+        whole = [*lead, *first, *behind, *last, *replies]
+        if reducer is None:
+            return {key: whole}
+        if system and behind:
+            # Replacing the list would lose whatever a parallel node adds to it.
+            if runs_alone(self._channels):
+                clear = as_dicts([RemoveMessage(REMOVE_ALL_MESSAGES)])
+                return {key: [*clear, *whole] if merges else Overwrite(whole)}
+            if not replies:
+                return self._reinserting(behind, whole[len(lead) :], merges)
+        return {key: [*first, *last, *replies]}
+
+    def _reinserting(self, old: list[BaseMessage], new: list[Any], merges: bool) -> Update:
+        if not (merges and all(message.id for message in old)):
+            raise self._refusal(
+                "its system message belongs ahead of the conversation, and other nodes run in "
+                f"parallel. Give {self._key!r} the reducer add_messages, or the node a model=."
+            )
+        removals = [RemoveMessage(str(message.id)) for message in old]
+        return [Command(update={self._key: removals}), Command(update={self._key: new})]
 
     def _messages(self, value: Any) -> list[BaseMessage]:
         if value and not isinstance(value, list | tuple):
@@ -73,11 +77,6 @@ class Conversation:
 
     def _refusal(self, reason: str) -> ConfigError:
         return ConfigError(reason, server=self._prompt.server, prompt=self._prompt.name)
-
-
-def _is_add_messages(reducer: Any) -> bool:
-    """Whether it is `add_messages`, with or without options, or its twin for delta channels."""
-    return getattr(getattr(reducer, "func", reducer), "__module__", "") == add_messages.__module__
 
 
 def _without(messages: Sequence[BaseMessage], others: Sequence[BaseMessage]) -> list[BaseMessage]:

@@ -34,7 +34,7 @@ def messages_for(
 
 def as_dicts(messages: Sequence[BaseMessage]) -> list[dict[str, Any]]:
     """Messages in the form that `add_messages` stores but `stream_mode="messages"` skips."""
-    return [{"role": message.type, "content": message.content} for message in messages]
+    return [{"role": m.type, "content": m.content, "id": m.id} for m in messages]
 
 
 def split_system(messages: Sequence[BaseMessage]) -> tuple[list[BaseMessage], list[BaseMessage]]:

@@ -5,14 +5,15 @@ from contextlib import contextmanager
 from typing import Any, Unpack
 
 from langchain_core.messages import ToolMessage
+from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, ToolException
-from langgraph.prebuilt import ToolRuntime
 from langgraph.types import Command
 
-from mcp_prompts_bridge import ArgumentError, Bridge, RenderedPrompt
+from mcp_prompts_bridge import Bridge, RenderedPrompt
 
 from .._support import Unsupported, is_text
-from .._tools import Filters, PromptTool, list_tools, transcript
+from .._tools import CORRECTABLE, Filters, PromptTool, list_tools, transcript
+from ._channels import channels_of, value_of
 from ._messages import as_dicts, to_messages
 
 
@@ -36,7 +37,7 @@ def prompt_tools(
             tool=tool,
             unsupported=unsupported,
         )
-        for tool in list_tools(bridge, arguments, reserved=["runtime"], **filters)
+        for tool in list_tools(bridge, arguments, **filters)
     ]
 
 
@@ -46,42 +47,46 @@ class McpPromptTool(BaseTool):
     tool: PromptTool
     unsupported: Unsupported
 
-    def _run(self, /, runtime: ToolRuntime[Any, Any] | None = None, **supplied: Any) -> Any:
+    def _parse_input(self, tool_input: Any, tool_call_id: str | None) -> dict[str, Any]:
+        # Passed as one value, the model's arguments cannot clash with any parameter's name.
+        return {"supplied": tool_input, "call_id": tool_call_id}
+
+    def _run(self, supplied: Any, call_id: str | None, config: RunnableConfig) -> Any:
         with _correctable():
             rendered = self.tool.prompt.render(self.tool.arguments(supplied))
-        return self._result(rendered, runtime)
+        return self._result(rendered, call_id, config)
 
-    async def _arun(self, /, runtime: ToolRuntime[Any, Any] | None = None, **supplied: Any) -> Any:
+    async def _arun(self, supplied: Any, call_id: str | None, config: RunnableConfig) -> Any:
         with _correctable():
             rendered = await self.tool.prompt.arender(self.tool.arguments(supplied))
-        return self._result(rendered, runtime)
+        return self._result(rendered, call_id, config)
 
-    def _result(self, rendered: RenderedPrompt, runtime: ToolRuntime[Any, Any] | None) -> Any:
+    def _result(self, rendered: RenderedPrompt, call_id: str | None, config: RunnableConfig) -> Any:
         """Text; or, since a tool result cannot hold media, messages that follow the result."""
-        calls = _calls_of_turn(runtime)
-        if not (runtime and calls) or all(map(is_text, rendered.messages)):
+        calls = _latest_calls(config)
+        if call_id not in calls or all(map(is_text, rendered.messages)):
             return transcript(rendered, "LangChain", self.unsupported)
-        if calls[-1]["id"] != runtime.tool_call_id:
+        if call_id != calls[-1]:
             # Model APIs refuse any message between the results of one turn's calls.
             raise ToolException("This prompt holds media. Call it again, with no other tool.")
         system, rest = rendered.split()
         note = transcript(system, "LangChain", self.unsupported) or "The prompt follows."
-        result = ToolMessage(note, tool_call_id=runtime.tool_call_id)
+        result = ToolMessage(note, tool_call_id=call_id)
         messages = as_dicts(to_messages(rest, unsupported=self.unsupported))
         return Command(update={"messages": [result, *messages]})
 
 
-def _calls_of_turn(runtime: ToolRuntime[Any, Any] | None) -> list[dict[str, Any]]:
-    """The model's latest tool calls, if the tool runs in a graph that keeps `messages`."""
-    state = getattr(runtime, "state", None)
-    messages = state.get("messages") if isinstance(state, dict) else getattr(state, "messages", [])
-    turns = (getattr(message, "tool_calls", None) for message in reversed(messages or []))
-    return next(filter(None, turns), [])
+def _latest_calls(config: RunnableConfig) -> list[str]:
+    """The ids of the model's latest tool calls, in a graph that keeps `messages`."""
+    messages = value_of(channels_of(config).get("messages")) or []
+    turns = (getattr(message, "tool_calls", None) for message in reversed(messages))
+    calls: list[dict[str, Any]] = next(filter(None, turns), [])
+    return [call["id"] for call in calls]
 
 
 @contextmanager
 def _correctable() -> Iterator[None]:
     try:
         yield
-    except ArgumentError as error:
+    except CORRECTABLE as error:
         raise ToolException(f"Error: {error.reason}") from error
