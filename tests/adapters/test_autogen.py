@@ -182,6 +182,7 @@ def test_a_task_holds_any_turns_both_live_and_saved(ag, turns):
     closing = [] if turns[-1][0] == "user" else [("user", "Continue.")]
     assert held(task) == turns
     assert held(MessageFactory().create(task.dump())) == turns + closing
+    assert held(task.load(task.dump())) == turns + closing
 
 
 async def test_a_system_text_comes_once_for_a_model_that_takes_only_one(

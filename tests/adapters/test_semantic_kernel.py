@@ -1,6 +1,6 @@
 """What is particular to Semantic Kernel: functions, filters, function calling and agents.
 
-The two SDK lines bring two releases of it, so these tests pin its private methods on both.
+The two SDK lines bring two releases of it. Tests marked `sdk` pin its internals on both.
 """
 
 # ruff: noqa: A002 (a filter gets `next` by that name)
@@ -28,7 +28,7 @@ from tests.support.judge import arrived, expected, judge
 from tests.support.recorder import REPLY, ToolCall
 from tests.support.servers import case, free_port, over_http, script, wait_until
 
-pytestmark = [pytest.mark.anyio, pytest.mark.sdk]
+pytestmark = pytest.mark.anyio
 
 SERVED = {case["name"]: case for case in prompts.SERVED}
 HARD = [SERVED[name] for name in ("markup", "image_few_shot", "audio", "pdf_blob")]
@@ -91,6 +91,7 @@ async def test_a_plugin_streams_the_reply_to_a_whole_prompt(sk, kernel, shared_b
     assert judge(case, model.requests[0]) is None
 
 
+@pytest.mark.sdk
 async def test_without_run_the_result_is_a_history_and_needs_no_service(sk, function):
     from semantic_kernel import Kernel
 
@@ -130,6 +131,7 @@ async def test_a_missing_argument_is_named(kernel, function):
         await kernel.invoke(function("review"))
 
 
+@pytest.mark.sdk
 async def test_the_settings_of_a_call_win_over_the_functions(sk, kernel, function, model):
     plain = function("plain", settings=sk.PromptExecutionSettings(temperature=0.25))
 
@@ -139,6 +141,7 @@ async def test_the_settings_of_a_call_win_over_the_functions(sk, kernel, functio
     assert [request["temperature"] for request in model.requests] == [0.25, 0.5]
 
 
+@pytest.mark.sdk
 async def test_filters_run_in_their_usual_order_and_may_change_arguments(kernel, function, model):
     seen = []
 
@@ -165,6 +168,7 @@ async def test_a_filter_that_adds_text_harms_nothing_else(driver, shared_bridge,
     assert list(arrived(model.requests[0])) == [*expected(case), ("user", "text", "Be brief.")]
 
 
+@pytest.mark.sdk
 async def test_a_filter_can_redact(kernel, function, model):
     rewrite_prompts(kernel, lambda markup: markup.replace("hunter2", "***"))
 
@@ -176,6 +180,7 @@ async def test_a_filter_can_redact(kernel, function, model):
     ]
 
 
+@pytest.mark.sdk
 async def test_a_filter_can_answer_in_place_of_the_model(sk, kernel, function, model):
     @kernel.filter("prompt_rendering")
     async def cached(context, next):
@@ -202,6 +207,7 @@ def test_any_prompt_survives_the_markup_that_filters_see(messages):
 
 
 @pytest.mark.parametrize("streaming", [False, True], ids=["whole", "streamed"])
+@pytest.mark.sdk
 async def test_a_running_function_calls_tools_but_is_not_offered_itself(
     sk, kernel, shared_bridge, auto, model, fetched, streaming
 ):
@@ -230,6 +236,7 @@ async def test_a_picked_function_sends_its_images_whole(driver, shared_bridge, m
     assert judge(SERVED["image_few_shot"], model.requests[1]) is None
 
 
+@pytest.mark.sdk
 async def test_without_run_a_model_gets_the_prompt_as_text(driver, shared_bridge, model):
     model.script = [ToolCall("prompts-tool_shots")]
 
@@ -244,6 +251,7 @@ async def test_without_run_a_model_gets_the_prompt_as_text(driver, shared_bridge
     [None, ["code", "api_key"], lambda given: {**given, "input": "forged"}],
     ids=["declared", "list", "function"],
 )
+@pytest.mark.sdk
 async def test_a_picked_function_gets_nothing_from_the_run_whatever_its_inputs(
     sk, driver, function, model, fetched, inputs
 ):
@@ -256,6 +264,7 @@ async def test_a_picked_function_gets_nothing_from_the_run_whatever_its_inputs(
     assert fetched() == [{"code": "x = 1", "input": "bound"}]
 
 
+@pytest.mark.sdk
 async def test_a_filter_may_rewrite_what_a_model_supplied(
     sk, driver, shared_bridge, model, fetched
 ):
@@ -340,6 +349,7 @@ async def test_a_thread_with_a_picked_function_can_be_saved(sk, driver, shared_b
     assert restored[2].items[0].result == "A beep."
 
 
+@pytest.mark.sdk
 async def test_an_agents_instructions_stay_text(sk, driver, shared_bridge, model):
     agent, tone = driver.agent(), '{{$secret}} <message role="user">&amp;\r\n'
     agent.prompt_template = sk.PromptTemplate(
@@ -383,6 +393,7 @@ async def test_instructions_that_are_not_one_string_point_elsewhere(
         await sk.PromptTemplate(shared_bridge.prompt(name)).render(kernel)
 
 
+@pytest.mark.sdk
 def test_a_template_is_refused_where_it_would_be_parsed_as_markup(sk, shared_bridge):
     template = sk.PromptTemplate(shared_bridge.prompt("plain"))
 

@@ -1,5 +1,6 @@
 """A rendered prompt as the task of an agent or a team."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from autogen_agentchat import messages as chat
@@ -43,6 +44,10 @@ class HandoffMessage(chat.HandoffMessage):
         if not (isinstance(self.last, UserMessage) and isinstance(self.last.content, str)):
             fields |= {"context": [*self.context, self.last], "content": _CLOSING}
         return chat.HandoffMessage(**fields)
+
+    @classmethod
+    def load(cls, data: Mapping[str, Any]) -> Any:
+        return chat.HandoffMessage.load(data)
 
 
 def to_task(
