@@ -1,7 +1,7 @@
 """Tell the invisible characters that writing needs from those that hide something."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from unicodedata import name
 
@@ -41,11 +41,21 @@ def find_hidden(text: str) -> str | None:
 
 def without_hidden(text: str) -> str:
     """`text` without the characters that `find_hidden` objects to."""
-    kept, position = [], 0
+    return _replaced(text, lambda run: "")
+
+
+def hidden_spelt_out(text: str) -> str:
+    """`text` with those characters as escapes, for a person to see."""
+    return _replaced(text, lambda run: ascii(run)[1:-1])
+
+
+def _replaced(text: str, replacement: Callable[[str], str]) -> str:
+    pieces: list[str] = []
+    position = 0
     for start, end in _hidden_runs(text):
-        kept.append(text[position:start])
+        pieces += text[position:start], replacement(text[start:end])
         position = end
-    return "".join(kept) + text[position:]
+    return "".join(pieces) + text[position:]
 
 
 def _hidden_runs(text: str) -> Iterator[tuple[int, int]]:
