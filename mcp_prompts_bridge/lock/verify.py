@@ -1,0 +1,119 @@
+"""Hold each render to the lock. Nothing is ever served from it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+from .._errors import PolicyError, ServerUnavailableError
+from .._flights import Flights
+from .._info import PromptInfo
+from .._settings import Limits
+from ..pipeline.fetch import fetch
+from ..pipeline.policy import DefinitionChanged
+from ..pipeline.resolve import Found
+from ..sources import Fetched, Listing, Source
+from .entry import Key, definition_of, is_undescribed, messages_of
+from .file import Lockfile
+from .samples import REJECTIONS, locked_arguments
+
+_ADVICE = "See what changed with `mcp-prompts check`, and accept it with `mcp-prompts lock`."
+
+
+@dataclass(slots=True)
+class _Record:
+    """How one source, under one identity, has fared."""
+
+    listing: Listing
+    passed: set[tuple[str, str | None]] = field(default_factory=set)
+    """Names and versions that agree with the lock, as of this listing."""
+    failed: dict[Key, str] = field(default_factory=dict)
+    """Why a sample was last refused. Neither a new listing nor an outage clears this."""
+
+
+class Verifier:
+    """Checks definitions and samples once per listing, and locked arguments at every render."""
+
+    def __init__(self, lock: Lockfile, limits: Limits):
+        self._entries = lock.entries
+        self._limits = limits
+        self._records: WeakKeyDictionary[Source, _Record] = WeakKeyDictionary()
+        self._flights: Flights[bool] = Flights()
+        self._names = {(server, key.name) for key in lock.entries for server in (key.server, None)}
+
+    def check_name(self, server: str | None, name: str) -> None:
+        """Refuse a name that the lock lacks. This is all that can be known without a listing."""
+        if (server, name) not in self._names:
+            reason = "it is not in the lockfile. Add it with `mcp-prompts lock`."
+            raise PolicyError(reason, server=server, prompt=name)
+
+    async def check_definition(self, found: Found) -> Found:
+        """Refuse a prompt whose definition or samples are not the locked ones.
+
+        If the samples cannot be fetched, the result has an outage, so that nothing new is served.
+        """
+        prompt, record = found.info, self._records.get(found.source)
+        if record is None:
+            record = self._records.setdefault(found.source, _Record(found.listing))
+        elif record.listing is not found.listing:
+            record = self._records[found.source] = _Record(found.listing, failed=record.failed)
+        elif (prompt.name, prompt.version) in record.passed:
+            return found
+        key = Key.of(prompt)
+        self._check_listed(found, key)
+        try:
+            await self._flights.join((found.listing, key), lambda: self._resample(found, record))
+        except ServerUnavailableError as outage:
+            if key in record.failed:
+                raise _refusal(prompt, record.failed[key]) from None
+            return found._replace(outage=outage)
+        return found
+
+    async def fetch(self, found: Found, arguments: Mapping[str, str]) -> Fetched:
+        """One live render. If its arguments are locked and it differs, the prompt is refused.
+
+        This sits below the cache, so that what was refused is never kept.
+        """
+        fetched = await fetch(found, self._limits, arguments)
+        for sample in self._entries[Key.of(found.info)].samples:
+            if sample.arguments == arguments and sample.messages != messages_of(fetched.rendered):
+                raise self._failure(found, f"its messages differ from the lockfile's. {_ADVICE}")
+        return fetched
+
+    def _check_listed(self, found: Found, key: Key) -> None:
+        self.check_name(key.server, key.name)
+        if key not in self._entries:
+            version = f"version {key.version!r}" if key.version else "unversioned form"
+            reason = f"its {version} is not in the lockfile."
+        elif is_undescribed(found) or self._entries[key].definition == definition_of(found.info):
+            return
+        else:
+            reason = "its definition differs from the lockfile's."
+        raise DefinitionChanged(f"{reason} {_ADVICE}", server=key.server, prompt=key.name)
+
+    async def _resample(self, found: Found, record: _Record) -> bool:
+        prompt, key = found.info, Key.of(found.info)
+        for sample in self._entries[key].samples:
+            arguments = locked_arguments(sample, found, self._limits)
+            if arguments is None:
+                reason = "its sample is locked as a digest. Give it in the server entry's samples."
+                raise _refusal(prompt, reason)
+            try:
+                await self.fetch(found, arguments)
+            except PolicyError as error:
+                raise self._failure(found, error.reason) from None
+            except REJECTIONS as error:
+                reason = f"its locked sample no longer renders: {error.reason}"
+                raise self._failure(found, reason) from None
+        record.failed.pop(key, None)
+        record.passed.add((prompt.name, prompt.version))
+        return True
+
+    def _failure(self, found: Found, reason: str) -> PolicyError:
+        prompt, record = found.info, self._records[found.source]
+        record.passed.discard((prompt.name, prompt.version))
+        record.failed[Key.of(prompt)] = reason
+        return _refusal(prompt, reason)
+
+
+def _refusal(prompt: PromptInfo, reason: str) -> PolicyError:
+    return PolicyError(reason, server=prompt.server, prompt=prompt.name)
