@@ -1,0 +1,73 @@
+"""JSON, with the comments and trailing commas that editors allow."""
+
+import json
+import re
+from typing import Any
+
+from .._errors import ConfigError
+from .values import Number
+
+# An unclosed string or comment runs to the end, so that no pattern looks at any text twice.
+_STRING = r'"(?:[^"\\]++|\\.)*+"?'
+_COMMENT = rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)"
+_TRAILING_COMMA = rf"({_STRING})|,(?=\s*+[\]}}])"
+_KEY_OR_BRACE = rf"({_STRING})(\s*+:)?|[{{}}]"
+
+
+class _RepeatedKey(Exception):
+    pass
+
+
+def parse_json(text: str) -> list[Any]:
+    """The document in `text`, or none if it holds only comments."""
+    try:
+        try:
+            return [_DECODER.decode(text)]
+        except json.JSONDecodeError:
+            text = _blanked(_TRAILING_COMMA, _blanked(_COMMENT, text))
+            return [] if text.isspace() else [_DECODER.decode(text)]
+    except json.JSONDecodeError as error:
+        cause = error.msg.removesuffix(" at").removesuffix(" starting")
+        advice = " Write each backslash twice." if "escape" in cause else ""
+        place = f"line {error.lineno}, column {error.colno}"
+        raise ConfigError(f"{place}: this is not valid JSON: {cause}.{advice}") from None
+    except _RepeatedKey:
+        raise ConfigError(_first_repeat(text)) from None
+    except ValueError:
+        raise ConfigError("it has a number with thousands of digits.") from None
+
+
+def _blanked(pattern: str, text: str) -> str:
+    """`text` with spaces for each match outside a string, so that nothing moves."""
+    return re.sub(pattern, lambda m: m[1] or re.sub(".", " ", m[0]), text, flags=re.DOTALL)
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs) and any(mapping[k] != v for k, v in pairs if _is_key(k)):
+        raise _RepeatedKey
+    return mapping
+
+
+def _is_key(key: str) -> bool:
+    return key not in ("//", "_comment", "$comment")
+
+
+def _first_repeat(text: str) -> str:
+    objects: list[set[str]] = []
+    for token in re.finditer(_KEY_OR_BRACE, text, re.DOTALL):
+        if token[0] == "{":
+            objects.append(set())
+        elif token[0] == "}":
+            objects.pop()
+        elif token[2] and _is_key(key := _DECODER.decode(token[1])):
+            if key in objects[-1]:
+                break
+            objects[-1].add(key)
+    line = text.count("\n", 0, token.start()) + 1
+    return f"line {line}: the key {key!r:.80} is there twice."
+
+
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=_object, parse_float=Number, parse_constant=str, strict=False
+)

@@ -1,0 +1,138 @@
+"""YAML, built from the parser's events so that scalars keep their spelling and aliases a bound."""
+
+import re
+from typing import Any
+
+import yaml
+
+from .._errors import ConfigError, LimitError
+from .values import JSON_NUMBER, Number
+
+_Parser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+_DEEPEST = 64
+_NODE_BYTES = 32
+_WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
+_STANDARD_TAG = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|seq|map)")
+_QUOTE_IT = "Put the text in quotes, or in a block after '|'."
+# In these, ` #1` is far more likely part of a sentence than a comment.
+_PROSE = ("template", "content", "text")
+
+
+def parse_yaml(text: str, limit: int) -> list[Any]:
+    """The documents in `text` that are not empty. Aliases may repeat up to `limit` bytes."""
+    try:
+        return _Builder(text, limit).documents()
+    except yaml.MarkedYAMLError as error:
+        mark: Any = error.problem_mark
+        if error.context_mark and "simple key" in (error.context or ""):
+            mark = error.context_mark
+        line = text.split("\n")[mark.line : mark.line + 1] or [""]
+        if re.match(r" *\t", line[0]):
+            advice = " Indent with spaces, not tabs."
+        elif "escape" in f"{error.problem} {error.context}" or "hex" in f"{error.problem}":
+            advice = " Text with backslashes goes in single quotes."
+        else:
+            advice = f" If this is text: {_QUOTE_IT.lower()}" if ": " in line[0] else ""
+        cause = f"this is not valid YAML: {error.problem}.{advice}"
+        raise ConfigError(f"line {mark.line + 1}, column {mark.column + 1}: {cause}") from None
+    except yaml.reader.ReaderError as error:
+        number = text.count("\n", 0, text.find(chr(error.character))) + 1
+        cause = f"YAML does not allow the character U+{error.character:04X}."
+        raise ConfigError(f"line {number}: {cause}") from None
+
+
+class _Builder:
+    def __init__(self, text: str, limit: int):
+        self._next = _Parser(text).get_event
+        self._lines = text.split("\n") if " #" in text else []
+        self._limit = limit
+        self._anchors: dict[str, tuple[Any, int]] = {}
+        self._size = 0
+        self._repeated = 0
+
+    def documents(self) -> list[Any]:
+        documents = []
+        while event := self._next():
+            if type(event) is yaml.DocumentStartEvent:
+                documents.append(self._node(self._next(), 0))
+        return [document for document in documents if document is not None]
+
+    def _node(self, event: Any, depth: int) -> Any:
+        kind, before = type(event), self._size
+        if kind is yaml.AliasEvent:
+            return self._alias(event)
+        if event.tag and not _STANDARD_TAG.fullmatch(event.tag):
+            raise ConfigError(f"{_line(event)}: '!' starts a YAML tag. {_QUOTE_IT}")
+        if depth > _DEEPEST:
+            raise LimitError(f"{_line(event)}: it is nested more than {_DEEPEST} deep.")
+        self._size += _NODE_BYTES
+        value: Any
+        if kind is yaml.ScalarEvent:
+            self._size += len(event.value)
+            is_text = event.style or (event.tag and event.tag.endswith(":str"))
+            value = event.value if is_text else _plain(event.value)
+        elif kind is yaml.MappingStartEvent:
+            value = self._mapping(depth + 1)
+        else:
+            value = []
+            while type(item := self._next()) is not yaml.SequenceEndEvent:
+                value.append(self._node(item, depth + 1))
+        if event.anchor:
+            self._anchors[event.anchor] = value, self._size - before
+        return value
+
+    def _mapping(self, depth: int) -> dict[str, Any]:
+        mapping: dict[str, Any] = {}
+        while type(event := self._next()) is not yaml.MappingEndEvent:
+            if type(event) is not yaml.ScalarEvent:
+                raise ConfigError(f"{_line(event)}: YAML reads '{{' as a mapping. {_QUOTE_IT}")
+            key, start = event.value, self._next()
+            if key in mapping:
+                raise ConfigError(f"{_line(event)}: the key {key!r:.80} is there twice.")
+            if key[:1].isspace() and not event.style:
+                raise ConfigError(f"{_line(event)}: indent with plain spaces, not no-break ones.")
+            if self._lines and key in _PROSE:
+                self._check_uncut(start)
+            self._size += len(key)
+            mapping[key] = self._node(start, depth)
+            if key == "<<":
+                bases = mapping[key] = (
+                    mapping[key] if type(mapping[key]) is list else [mapping[key]]
+                )
+                if not all(isinstance(base, dict) for base in bases):
+                    raise ConfigError(f"{_line(event)}: '<<' takes a mapping, or a list of them.")
+        for base in mapping.pop("<<", ()):
+            mapping = base | mapping
+        return mapping
+
+    def _alias(self, event: Any) -> Any:
+        if event.anchor not in self._anchors:
+            raise ConfigError(f"{_line(event)}: '*' starts an alias with no anchor. {_QUOTE_IT}")
+        value, size = self._anchors[event.anchor]
+        self._size += size
+        self._repeated += size
+        if self._repeated > self._limit:
+            bound = f"Limits.file_bytes, which is {self._limit:,} bytes"
+            raise LimitError(f"{_line(event)}: its aliases expand past {bound}.")
+        return value
+
+    def _check_uncut(self, event: Any) -> None:
+        if type(event) is yaml.ScalarEvent and not event.style:
+            end = event.end_mark
+            line = "".join(self._lines[end.line : end.line + 1])
+            if re.match(r" #\w", line[end.column : end.column + 3]):
+                raise ConfigError(f"{_line(event)}: '#' would cut this text short. {_QUOTE_IT}")
+
+
+def _plain(text: str) -> Any:
+    """An unquoted scalar: what JSON would make of it, or else text."""
+    if text in _WORDS:
+        return _WORDS[text]
+    if len(text) < 100 and JSON_NUMBER.fullmatch(text):
+        return int(text) if text.removeprefix("-").isdigit() and text != "-0" else Number(text)
+    return text
+
+
+def _line(event: Any) -> str:
+    return f"line {event.start_mark.line + 1}"

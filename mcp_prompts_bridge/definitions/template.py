@@ -1,0 +1,58 @@
+"""Text with placeholders, split once and then filled in one pass."""
+
+import re
+from collections.abc import Container, Mapping
+from dataclasses import dataclass
+
+from .._content import utf8_size
+
+_BRACES = re.compile(r"\\\{\{|\{\{([^{}]*+)\}\}|\{([^{}\\]++)\}")
+_NAME = re.compile(r"[^\W\d][\w.-]*")
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Template:
+    """`pieces` alternates between text and the name of an argument, and starts with text."""
+
+    source: str
+    pieces: tuple[str, ...]
+    names: tuple[str, ...]
+    fixed_size: int
+
+    def size(self, sizes: Mapping[str, int]) -> int:
+        """The bytes of the filled text, given those of each value."""
+        size = self.fixed_size
+        for name in self.names:
+            size += sizes.get(name, 0)
+        return size
+
+    def fill(self, values: Mapping[str, str]) -> str:
+        """The text, with nothing in the place of a value that is not given."""
+        pieces = list(self.pieces)
+        pieces[1::2] = [values.get(name, "") for name in self.names]
+        return "".join(pieces)
+
+
+def compile_template(source: str, declared: Container[str], *, single: bool = False) -> Template:
+    """Split `source` at each `{{ name }}`, or with `single` at each declared `{name}`."""
+    pieces: list[str] = []
+    text: list[str] = []
+    done = 0
+    for match in _BRACES.finditer(source):
+        if match.lastindex is None:
+            text += source[done : match.start()], "{{"
+        elif name := _placeholder(match, declared, single):
+            pieces += "".join([*text, source[done : match.start()]]), name
+            text.clear()
+        else:
+            continue
+        done = match.end()
+    pieces.append("".join([*text, source[done:]]))
+    return Template(source, tuple(pieces), tuple(pieces[1::2]), sum(map(utf8_size, pieces[::2])))
+
+
+def _placeholder(match: re.Match[str], declared: Container[str], single: bool) -> str | None:
+    if single:
+        return match[2] if match[2] in declared else None
+    name = (match[1] or "").strip()
+    return name if name in declared or _NAME.fullmatch(name) else None
