@@ -29,6 +29,22 @@ def offered(request):
     return [tool.get("function", tool) for tool in request.get("tools") or []]
 
 
+def tool_for(request, description):
+    """A tool of a request. It is found by its description, as frameworks change names."""
+    return next((t for t in offered(request) if description in t.get("description", "")), None)
+
+
+def calling(pending):
+    """A model that uses up `pending` calls, each of (description, arguments), and then replies."""
+
+    def respond(request):
+        if pending and (tool := tool_for(request, pending[0][0])):
+            return ToolCall(tool["name"], pending.pop(0)[1])
+        return REPLY
+
+    return respond
+
+
 def look_up_then_reply(request):
     """A model that calls the tool `lookup` once in each turn."""
     items = request.get("messages") or request["input"]

@@ -1,9 +1,18 @@
+from importlib.util import find_spec
+
 import pytest
 
 from mcp_prompts_bridge import Bridge
 from tests.adapters import drivers
 from tests.adapters.prompts import SERVED
 from tests.support.servers import Replay
+
+# CrewAI installs beside no other framework, so each environment collects its own side's files.
+collect_ignore = [
+    f"test_{name}.py"
+    for name in drivers.FRAMEWORKS
+    if (name == "crewai") != bool(find_spec("crewai"))
+]
 
 
 @pytest.fixture(params=drivers.FRAMEWORKS)

@@ -11,6 +11,17 @@ from tests.support.servers import ROOT
 pytestmark = [pytest.mark.anyio, pytest.mark.live]
 
 
+@pytest.fixture(scope="module")
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(scope="module", autouse=True)
+async def one_event_loop(anyio_backend):
+    """A client that is collected during a later test closes its connections on their own loop."""
+    yield  # noqa: PT022
+
+
 async def test_a_real_model_answers(framework, open_bridge):
     if unset := {"OPENAI_BASE_URL", "OPENAI_MODEL"} - os.environ.keys():
         pytest.fail(f"set {' and '.join(sorted(unset))}")

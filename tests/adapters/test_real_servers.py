@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from mcp_prompts_bridge import Bridge
-from tests.adapters.checks import all_text
+from tests.adapters.checks import all_text, calling
 from tests.support.servers import reference_server, sqlite_server
 
 pytestmark = [pytest.mark.anyio, pytest.mark.sdk]
@@ -62,6 +62,18 @@ async def test_every_prompt_of_the_reference_server(driver, model, reference, tr
 
         sent = all_text(model.requests.pop())
         assert [sent.count(text) for text in wanted] == [1] * len(wanted)
+
+
+async def test_a_model_can_correct_a_value_that_the_server_refuses(driver, model, reference):
+    bridge = reference("stdio")
+    about = (await bridge.prompt("resource-prompt").ainfo()).description
+    values = [{"resourceType": kind, "resourceId": "1"} for kind in ("Video", "Text")]
+    model.respond = calling([(about, arguments) for arguments in values])
+
+    await driver.with_tools(bridge, "Pick one.", {}, name="resource-prompt")
+
+    assert "Must be Text or Blob" in all_text(model.requests[1])
+    assert any("a plaintext resource" in all_text(request) for request in model.requests)
 
 
 async def test_every_prompt_of_the_sqlite_server(driver, model, sqlite):

@@ -5,17 +5,10 @@ import re
 import pytest
 
 from mcp_prompts_bridge import ArgumentError
-from tests.adapters.checks import all_text, offered, refused
+from tests.adapters.checks import all_text, calling, offered, refused, tool_for
 from tests.adapters.drivers import having
-from tests.support.recorder import REPLY, ToolCall
 
 pytestmark = pytest.mark.anyio
-
-
-def tool_for(request, prompt):
-    """A prompt's tool in a request. It is found by description, as its name may be changed."""
-    described = f"The {prompt} prompt"
-    return next((t for t in offered(request) if described in t.get("description", "")), None)
 
 
 @pytest.fixture
@@ -23,14 +16,8 @@ def run(driver, shared_bridge, model):
     """Run an agent whose model makes `calls`, each of (prompt, arguments), and then replies."""
 
     async def run(*calls, values=None, **options):
-        pending = list(calls)
-
-        def respond(request):
-            if pending and (tool := tool_for(request, pending[0][0])):
-                return ToolCall(tool["name"], pending.pop(0)[1])
-            return REPLY
-
-        model.respond = respond
+        pending = [(f"The {prompt} prompt", arguments) for prompt, arguments in calls]
+        model.respond = calling(pending)
         await driver.with_tools(shared_bridge, "Pick one.", values or {}, name="tool_", **options)
         assert pending == []
         return "\n".join(map(all_text, model.requests))
@@ -45,7 +32,7 @@ async def test_tools_have_safe_distinct_names_and_real_schemas(run, driver, mode
     names = {tool["name"] for tool in offered(request)}
     assert len(names) == 5
     assert all(re.fullmatch(r"[\w-]{1,64}", name, re.ASCII) for name in names)
-    tool = tool_for(request, "tool_sum")
+    tool = tool_for(request, "The tool_sum prompt")
     assert set(tool["parameters"]["properties"]) == {"text", "style"}
     assert tool["parameters"]["properties"]["text"]["type"] == "string"
     if driver.optional_is_nullable:
@@ -104,7 +91,9 @@ async def test_a_model_neither_sees_nor_overrides_bound_arguments(run, model, fe
         arguments={"style": "terse"},
     )
 
-    assert list(tool_for(model.requests[0], "tool_sum")["parameters"]["properties"]) == ["text"]
+    assert list(tool_for(model.requests[0], "The tool_sum prompt")["parameters"]["properties"]) == [
+        "text"
+    ]
     assert fetched()[-1] == {"text": "second", "style": "terse"}
     assert {arguments["style"] for arguments in fetched()} == {"terse"}
 
