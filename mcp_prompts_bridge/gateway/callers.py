@@ -1,0 +1,19 @@
+"""Who is calling, and what they may see."""
+
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+SCOPE_KEY = "mcp_prompts_bridge.caller"
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """An identity and its rights. Without a name it is anonymous, or over stdio the local user."""
+
+    name: str | None
+    patterns: tuple[str, ...] = ("*",)
+    is_admin: bool = False
+
+    def sees(self, name: str) -> bool:
+        """Whether a served name matches. That never depends on whether the prompt exists."""
+        return "*" in self.patterns or any(fnmatchcase(name, each) for each in self.patterns)
