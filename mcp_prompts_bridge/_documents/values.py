@@ -39,7 +39,7 @@ class Keys:
         """`aliases` gives other spellings of the names, and None for a key to ignore."""
         self._names = names
         spellings = {name: name for name in names} | dict(aliases or {})
-        self._by_folded = {_folded(key): name for key, name in spellings.items()}
+        self._by_folded = {folded(key): name for key, name in spellings.items()}
         self._shared = shared
         self._name_of = lru_cache(256)(self._look_up)
 
@@ -50,25 +50,30 @@ class Keys:
         values: dict[str, Any] = {}
         for key, value in mapping.items():
             name = self._name_of(key)
-            if name and value is not None and values.setdefault(name, value) is not value:
+            if name and value is not None and values.setdefault(name, value) != value:
                 raise ConfigError(f"{name!r} is there twice, once as {key!r}.")
         return values
 
+    def is_unknown(self, key: str) -> bool:
+        """Whether `key` is neither one of these nor a remark."""
+        return folded(key) not in self._by_folded and not _REMARK.match(key.lower())
+
     def _look_up(self, key: object) -> str | None:
-        folded = _folded(key := str(key))
-        if folded in self._by_folded:
-            return self._by_folded[folded]
+        spelling = folded(key := str(key))
+        if spelling in self._by_folded:
+            return self._by_folded[spelling]
         if _REMARK.match(key.lower()):
             return None
         if not self._shared:
             raise ConfigError(f"there is no key {key!r:.80}.{suggest(key, self._names)}")
         for known, name in self._by_folded.items():
-            if name and _is_slip(folded, known):
+            if name and _is_slip(spelling, known):
                 raise ConfigError(f"there is no key {key!r}. Did you mean {name!r}?")
         return None
 
 
-def _folded(key: str) -> str:
+def folded(key: str) -> str:
+    """The spelling in which keys are compared."""
     return key.lower().translate(_SEPARATORS)
 
 
