@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -9,6 +10,7 @@ from ._errors import BridgeError, ConfigError, PromptNotFoundError, suggest
 from ._server import Server
 from ._settings import STORE
 from ._steps import arun, blocking, run
+from ._telemetry import log
 from .pipeline.policy import is_denied
 from .pipeline.resolve import View, survey
 from .sources import Freshness, Listing
@@ -39,16 +41,30 @@ class Catalog:
         return self._store.location
 
     def add(
-        self, prompts: Prompts, *, replace: bool = False, actor: str | None = None
+        self,
+        prompts: Prompts,
+        *,
+        replace: bool = False,
+        skip_unavailable: bool = False,
+        actor: str | None = None,
     ) -> list[str]:
-        """Put prompts in the store. A name that it has needs `replace` or a new version."""
-        return run(self._add(prompts, replace, actor))
+        """Put prompts in the store. A name that it has needs `replace` or a new version.
+
+        A name that another source has is refused. A source whose names cannot be known raises,
+        or with `skip_unavailable` logs a warning.
+        """
+        return run(self._add(prompts, replace, skip_unavailable, actor))
 
     async def aadd(
-        self, prompts: Prompts, *, replace: bool = False, actor: str | None = None
+        self,
+        prompts: Prompts,
+        *,
+        replace: bool = False,
+        skip_unavailable: bool = False,
+        actor: str | None = None,
     ) -> list[str]:
         """The async twin of `add`."""
-        return await arun(self._add(prompts, replace, actor))
+        return await arun(self._add(prompts, replace, skip_unavailable, actor))
 
     def remove(
         self, names: Names, *, version: str | None = None, actor: str | None = None
@@ -98,7 +114,9 @@ class Catalog:
         """The async twin of `history`."""
         return await arun(self._history(name, server, limit))
 
-    async def _add(self, prompts: Prompts, replace: bool, actor: str | None) -> list[str]:
+    async def _add(
+        self, prompts: Prompts, replace: bool, skip_unavailable: bool, actor: str | None
+    ) -> list[str]:
         from .sources.store import edits
 
         records = await blocking(edits.additions, prompts, self._limits)
@@ -107,7 +125,7 @@ class Catalog:
         # A name that the store has clashes with nothing new, so an outage cannot hold up a fix.
         if new := [name for name in names if name not in stored]:
             others = [server for server in self._servers(None) if server.name != STORE]
-            listings = await _listings(others)
+            listings = await _listings(others, skip_unavailable)
             for name in new:
                 if owners := _owners(listings, name):
                     reason = "this source already has the name. Choose another."
@@ -167,7 +185,7 @@ class Catalog:
         return list(self._bridge._pipeline.sources.select(name))
 
 
-async def _listings(servers: list[Server]) -> dict[Server, Listing]:
+async def _listings(servers: list[Server], skip_unavailable: bool = False) -> dict[Server, Listing]:
     """What each server lists now or, if it cannot say, listed last."""
     listings = {}
     views = await survey(servers, Freshness.NEW)
@@ -175,12 +193,15 @@ async def _listings(servers: list[Server]) -> dict[Server, Listing]:
         view = views[server.name]
         if isinstance(view, View):
             listings[server] = view.listing
-        elif last := (await server.source()).listed(Freshness.KNOWN):
-            listings[server] = last
-        else:
-            assert isinstance(view, BridgeError)
+            continue
+        with suppress(BridgeError):
+            if server.is_remote and (last := (await server.source()).listed(Freshness.KNOWN)):
+                listings[server] = last
+                continue
+        if not skip_unavailable:
             view.reason += " Until it can be listed, the names that it has are unknown."
             raise view
+        log.warning("Not checked for the same names: %s", view)
     return listings
 
 

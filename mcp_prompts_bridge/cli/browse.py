@@ -37,7 +37,7 @@ def list_prompts(target: Target, **filters: Any) -> None:
     if target.json:
         echo_json(list(map(asdict, prompts)))
     elif prompts:
-        headings = ("Name", "Server", "Version", "Status", "Arguments", "Tags", "Description")
+        headings = ("Name", "Server", "Version", "Status", "Tags", "Arguments", "Description")
         echo_table(headings, map(_row, prompts))
     elif not prompts.unavailable:
         echo("No prompts.", err=True)
@@ -84,7 +84,7 @@ def _row(prompt: PromptInfo) -> tuple[str, ...]:
     if len(summary) > _LONGEST_SUMMARY and sys.stdout.isatty():
         summary = f"{summary[:_LONGEST_SUMMARY]}..."
     tags = ", ".join(prompt.tags)
-    return prompt.name, prompt.server, prompt.version or "", status, arguments, tags, summary
+    return prompt.name, prompt.server, prompt.version or "", status, tags, arguments, summary
 
 
 def _arguments(pairs: Sequence[str], limit: int) -> dict[str, str]:

@@ -27,10 +27,13 @@ _actor = click.option("--actor", metavar="WHO", help="For the history. By defaul
 @click.argument("paths", nargs=-1, metavar="[PATH]...", type=click.Path(allow_dash=True))
 @click.option("--replace", is_flag=True, help="Overwrite prompts of the same name and version.")
 @click.option("--restore", type=int, metavar="NUMBER", help="Bring back a change of `history`.")
+@click.option(
+    "--skip-unavailable", is_flag=True, help="Go on if a source that may have the name is down."
+)
 @_actor
 @with_target()
 def add(
-    target: Target, paths: Sequence[str], replace: bool, restore: int | None, actor: str | None
+    target: Target, paths: Sequence[str], replace: bool, restore: int | None, **options: Any
 ) -> None:
     """Add prompts to the store, all or none.
 
@@ -44,7 +47,7 @@ def add(
     else:
         prompts, replace = [_added_by(restore, catalog)], True
     with spinner():
-        names = catalog.add(prompts, replace=replace, actor=actor)
+        names = catalog.add(prompts, replace=replace, **options)
     _report(target, catalog, "Added", names)
 
 

@@ -7,14 +7,11 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from .._telemetry import log
-
-if TYPE_CHECKING:
-    from rich.console import Console
 
 # Control codes other than tab and line ends, and the characters that reorder what follows them.
 _ACTIVE = re.compile(
@@ -58,15 +55,11 @@ def echo_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     if not sys.stdout.isatty():
         click.echo("\n".join(map("\t".join, cells)))
         return
-    from rich.table import Table
+    import shutil
 
-    table = Table(box=None, pad_edge=False)
-    filled = [index for index in range(len(headings)) if any(row[index] for row in cells)]
-    for index in filled:
-        table.add_column(headings[index], overflow="fold")
-    for row in cells:
-        table.add_row(*(row[index] for index in filled))
-    _console().print(table)
+    from .table import laid_out
+
+    click.echo("\n".join(laid_out(headings, cells, shutil.get_terminal_size().columns)))
 
 
 @contextmanager
@@ -75,10 +68,15 @@ def spinner(label: str = "Waiting for servers") -> Iterator[None]:
     if not sys.stderr.isatty():
         yield
         return
+
+    def show() -> None:
+        from rich.console import Console
+
+        console = Console(stderr=True, markup=False, emoji=False, highlight=False)
+        shown.enter_context(console.status(label))
+
     with ExitStack() as shown:
-        timer = threading.Timer(
-            _SPINNER_DELAY, lambda: shown.enter_context(_console(stderr=True).status(label))
-        )
+        timer = threading.Timer(_SPINNER_DELAY, show)
         timer.start()
         try:
             yield
@@ -89,21 +87,17 @@ def spinner(label: str = "Waiting for servers") -> Iterator[None]:
 
 @contextmanager
 def warnings_shown() -> Iterator[None]:
-    """Print the library's warnings, which may quote a server, as safely as all else."""
+    """Print warnings, which may quote a server, as safely as all else: ours and the SDK's."""
     handler = _Warnings(logging.WARNING)
     log.addHandler(handler)
+    last_resort, logging.lastResort = logging.lastResort, handler
     try:
         yield
     finally:
+        logging.lastResort = last_resort
         log.removeHandler(handler)
 
 
 class _Warnings(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        warn(record.getMessage())
-
-
-def _console(*, stderr: bool = False) -> "Console":
-    from rich.console import Console
-
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+        warn(self.format(record))

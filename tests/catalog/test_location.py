@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mcp_prompts_bridge import Bridge, ConfigError
-from mcp_prompts_bridge.sources.store import StoreError
+from mcp_prompts_bridge import Bridge, ConfigError, StoreError
 from tests.catalog.checks import prompt
 from tests.support.postgres import PASSWORD
 

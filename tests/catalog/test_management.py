@@ -262,6 +262,7 @@ def test_a_server_that_was_never_listed_holds_up_only_what_depends_on_it(tmp_pat
     with pytest.raises(ServerUnavailableError, match="team"):
         bridge.catalog.add(prompt("new"))
 
+    assert bridge.catalog.add(prompt("new"), skip_unavailable=True) == ["new"]
     assert bridge.catalog.add(prompt("greet", version="2")) == ["greet"]
     assert bridge.catalog.disable("greet", server="store") == ["greet"]
     assert bridge.catalog.enable("review") == ["review"]

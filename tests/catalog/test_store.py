@@ -11,11 +11,11 @@ from pathlib import Path
 
 import anyio
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from mcp_prompts_bridge import Bridge, BridgeError, ConfigError, PolicyError
-from mcp_prompts_bridge.sources.store import StoreError, source
+from mcp_prompts_bridge import Bridge, BridgeError, ConfigError, PolicyError, StoreError
+from mcp_prompts_bridge.sources.store import source
 from tests.catalog.checks import names, prompt
 from tests.support.postgres import PASSWORD
 from tests.support.servers import wait_until
@@ -141,6 +141,10 @@ STEP = st.tuples(
 
 
 @settings(max_examples=20)
+@example(
+    steps=[(0, "add", *p) for p in ("a1", "b1", "a2")]
+    + [(0, "remove", *"a2"), (1, "disable", *"b1")]
+)
 @given(steps=st.lists(STEP, min_size=5, max_size=15))
 def test_memory_two_writers_and_a_newcomer_agree(tmp_path_factory, eager, steps):
     path = tmp_path_factory.mktemp("store") / "prompts.db"
@@ -282,6 +286,23 @@ def test_a_postgres_outage_fails_closed_and_passes(
 
     assert PASSWORD not in str(caught.value)
     assert names(bridge) == ["review", "greet"]
+
+
+def test_a_postgres_that_does_not_answer_is_given_up_on(
+    postgres_url, open_bridge, eager, monkeypatch
+):
+    import psycopg
+
+    open_bridge(store=postgres_url).catalog.add(prompt("greet"))
+    monkeypatch.setattr("mcp_prompts_bridge.sources.store.database.PATIENCE_SECONDS", 1)
+    bridge = open_bridge(store=postgres_url)
+
+    with psycopg.connect(postgres_url) as rival:
+        rival.execute("LOCK TABLE mcp_prompts_store")
+        with pytest.raises(StoreError, match="no answer"):
+            bridge.get_prompt("greet")
+
+    assert names(bridge) == ["greet"]
 
 
 def test_a_store_of_format_1_opens(tmp_path, files):

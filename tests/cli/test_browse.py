@@ -13,9 +13,9 @@ from tests.support.servers import case
 
 def test_list_in_a_pipe_is_one_tab_separated_line_per_prompt(cli):
     assert cli("list -s prompts.yaml").stdout.splitlines() == [
-        "greet\tdefault\t1.0\t\twho [mood]\tsocial\tSay hello",
+        "greet\tdefault\t1.0\t\tsocial\twho [mood]\tSay hello",
         "chat\tdefault\t\t\t\t\t",
-        "echo\tdefault\t\t\ttext\t\t",
+        "echo\tdefault\t\t\t\ttext\t",
     ]
 
 

@@ -7,9 +7,11 @@ import subprocess
 import sys
 from contextlib import contextmanager, suppress
 
+import click
 import pytest
 
 from mcp_prompts_bridge.cli import main
+from mcp_prompts_bridge.cli.table import laid_out
 
 
 @contextmanager
@@ -53,6 +55,27 @@ def test_a_table_shows_markup_and_control_codes_as_text(project):
         ["a", "default", "[red]x[/red]", ":smile:", "\\x1b[5m"]
     ]
     assert "Description" in shown
+
+
+def test_columns_that_do_not_fit_go_under_their_row_and_names_stay_whole():
+    headings = ["Name", "Empty", "Server", "About"]
+    rows = [["日本", "", "a", "one two three four"], ["a_long_name", "", "b", ""]]
+
+    def lines(width):
+        return list(map(click.unstyle, laid_out(headings, rows, width)))
+
+    assert lines(39) == [
+        "Name         Server  About",
+        "日本         a       one two three four",
+        "a_long_name  b",
+    ]
+    assert lines(22) == [
+        "Name         Server",
+        "日本         a",
+        "  About: one two three",
+        "    four",
+        "a_long_name  b",
+    ]
 
 
 def test_a_spinner_shows_while_a_server_starts_and_ctrl_c_ends_it_quietly(project):

@@ -12,17 +12,15 @@ from .journal import Plan, Record, State, Stored, StoreError
 from .location import PostgresUrl
 
 FORMAT = 1
+PATIENCE_SECONDS = 30
+"""How long to wait for another writer, or for an answer."""
 
-_LOCK_SECONDS = 30
 _LOCK_KEY = int.from_bytes(b"mcpprmpt")
-# Without these, a host that has vanished holds a caller for many minutes. A URL can override them.
-_POSTGRES_DEFAULTS = {"connect_timeout": 5, "tcp_user_timeout": 10_000, "keepalives_idle": 5}
 # Each begins a transaction that is the only writer. Readers go on.
 _BEGIN_ALONE = {
     "sqlite": ["BEGIN IMMEDIATE"],
     "postgresql": [
         "BEGIN ISOLATION LEVEL READ COMMITTED",
-        f"SET LOCAL lock_timeout = '{_LOCK_SECONDS}s'",
         f"SELECT pg_advisory_xact_lock({_LOCK_KEY})",
     ],
 }
@@ -159,20 +157,9 @@ def _engine(location: Path | PostgresUrl) -> sa.Engine:
     if isinstance(location, Path):
         # Opened for each use, so that a file which was replaced is noticed.
         url = sa.URL.create("sqlite", database=str(location))
-        waiting = {"timeout": _LOCK_SECONDS}
+        waiting = {"timeout": PATIENCE_SECONDS}
         return sa.create_engine(url, poolclass=sa.NullPool, connect_args=waiting, **shared)
-    from psycopg import ProgrammingError
-    from psycopg.conninfo import conninfo_to_dict
+    from .postgres import connector
 
-    try:
-        stated = conninfo_to_dict(location.secret)
-    except ProgrammingError:
-        raise StoreError(
-            f"the URL of the store {location} is malformed. Check the names of its parameters, "
-            "and write % as %25 and a space as %20."
-        ) from None
-    # Prepared statements would not survive a pooler such as PgBouncer.
-    arguments = {**_POSTGRES_DEFAULTS, **stated, "prepare_threshold": None}
-    return sa.create_engine(
-        "postgresql+psycopg://", connect_args=arguments, pool_pre_ping=True, **shared
-    )
+    connect = connector(location, PATIENCE_SECONDS)
+    return sa.create_engine("postgresql+psycopg://", creator=connect, pool_pre_ping=True, **shared)

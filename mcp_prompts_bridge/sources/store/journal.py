@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from ..._errors import BridgeError
@@ -124,9 +125,11 @@ class State(NamedTuple):
         )
 
     def definitions(self, names: Iterable[str] | None = None) -> list["Definition"]:
-        """Every version of these prompts, or of all."""
-        versions = (self.prompts[name] for name in (self.prompts if names is None else names))
-        return [r.definition.parsed for each in versions for r in each.values() if r.definition]
+        """Every version of these prompts, or of all, in an order that all processes share."""
+        names = self.prompts if names is None else names
+        records = [record for name in names for record in self.prompts[name].values()]
+        records.sort(key=attrgetter("number"))
+        return [record.definition.parsed for record in records if record.definition]
 
     def ended_by(self, record: Record) -> Record | None:
         """The record in force whose place `record` takes."""

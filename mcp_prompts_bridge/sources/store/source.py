@@ -21,8 +21,6 @@ if TYPE_CHECKING:
 
 POLL_SECONDS = 1.0
 
-_NEW = Freshness.NEW  # Looking it up costs more than the rest of `listed`.
-
 
 class Store:
     """The reserved source `store`: added prompts, and which prompts of any source are disabled."""
@@ -32,6 +30,22 @@ class Store:
     def __init__(self, location: str | os.PathLike[str] | None, limits: Limits):
         place = parse_location(location)
         self.__setstate__((place, limits, MemoryJournal() if place is None else None))
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._place, self._limits, None if self._place else self._journal
+
+    def __setstate__(self, kept: tuple[Path | PostgresUrl | None, Limits, Journal | None]) -> None:
+        self._place, self._limits, self._journal = kept
+        self._state = State()
+        self._disabled: frozenset[tuple[str, str]] = frozenset()
+        self._listing: Listing | None = Listing()
+        self._prompts: PromptSet
+        self._failure: StoreError | None = None
+        self._next_poll = -inf
+        self._polling = threading.RLock()
+        _stores.add(self)
+        if self._place is None:
+            self._read()  # Memory is never polled.
 
     @property
     def location(self) -> str | None:
@@ -45,7 +59,7 @@ class Store:
         return self._disabled
 
     def listed(self, freshness: Freshness) -> Listing | None:
-        if monotonic() >= self._next_poll or (freshness is _NEW and self._place):
+        if monotonic() >= self._next_poll or (self._place and freshness is Freshness.NEW):
             return None
         return self._listing
 
@@ -173,22 +187,6 @@ class Store:
                 assert self._place
                 self._journal = Database(self._place)
             return self._journal
-
-    def __getstate__(self) -> tuple[Any, ...]:
-        return self._place, self._limits, None if self._place else self._journal
-
-    def __setstate__(self, kept: tuple[Path | PostgresUrl | None, Limits, Journal | None]) -> None:
-        self._place, self._limits, self._journal = kept
-        self._state = State()
-        self._disabled: frozenset[tuple[str, str]] = frozenset()
-        self._listing: Listing | None = Listing()
-        self._prompts: PromptSet
-        self._failure: StoreError | None = None
-        self._next_poll = -inf
-        self._polling = threading.RLock()
-        _stores.add(self)
-        if self._place is None:
-            self._read()
 
     def _after_fork(self) -> None:
         self._polling = threading.RLock()
