@@ -21,6 +21,7 @@ from ._rendered import RenderedPrompt
 from ._settings import Limits
 from ._stats import PromptStats
 from ._version import __version__ as __version__
+from .sources.store import Change, StoreError
 
 __all__ = [
     "Annotations",
@@ -30,6 +31,7 @@ __all__ = [
     "AuthError",
     "Bridge",
     "BridgeError",
+    "Change",
     "ConfigError",
     "File",
     "Image",
@@ -48,6 +50,7 @@ __all__ = [
     "Role",
     "ServerError",
     "ServerUnavailableError",
+    "StoreError",
     "Text",
     "UnsupportedContentError",
 ]

@@ -17,10 +17,9 @@ from .._server import Server
 from .._settings import Settings
 from .._stats import Stats
 from .._telemetry import Observation, is_observed, log
-from ..sources import Freshness
 from ..sources.store import Store
 from . import policy
-from .arguments import check_names, check_required, encoded, merged
+from .arguments import check_names, encoded, merged
 from .as_system import with_system_role
 from .cache import Cache
 from .fallback import render_fallback
@@ -94,10 +93,10 @@ class Pipeline:
         values = encoded({**prompt.arguments, argument: prefix}, self._settings.limits)
         found = await resolve(self.sources, prompt)
         try:
-            check_names(found, values)
+            check_names(found, values, partial=True)
         except ArgumentError:
-            found = await resolve(self.sources, prompt, Freshness.NEW)
-            check_names(found, values)
+            found = await resolve(self.sources, prompt, renew=True)
+            check_names(found, values, partial=True)
         if self._lock:
             found = await self._lock.check_definition(found)
         if found.outage:
@@ -118,7 +117,7 @@ class Pipeline:
             # The listing may be out of date, in which case a new one explains or cures this.
             if found.outage or not found.server.is_remote:
                 raise
-            renewed = await resolve(self.sources, call.prompt, Freshness.NEW)
+            renewed = await resolve(self.sources, call.prompt, renew=True)
             if renewed.info == found.info:
                 raise
         return await self._from_found(call, renewed)
@@ -136,17 +135,13 @@ class Pipeline:
             values = merged(values, {name: offered.get(name) for name in declared})
         arguments = encoded(values, limits)
         check_names(found, arguments)
-        check_required(found, arguments)
         if server.guards:
             arguments = await guard_input(server.guards, found.info, arguments)
         ttl = server.settings.ttl if call.prompt.ttl is None else call.prompt.ttl
+        live = partial(lock.fetch, found) if lock else partial(fetch, found, limits)
         if ttl and server.is_remote:
-            rendered = await self._cache.get(found, arguments, ttl, partial(fetch, found, limits))
-        else:
-            rendered = (await fetch(found, limits, arguments)).rendered
-        if lock:
-            lock.check_render(found, arguments, rendered)
-        return rendered
+            return await self._cache.get(found, arguments, ttl, live)
+        return (await live(arguments)).rendered
 
     async def _from_fallback(self, call: _Call, outage: ServerUnavailableError) -> RenderedPrompt:
         prompt = call.prompt

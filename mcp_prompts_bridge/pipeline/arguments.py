@@ -46,32 +46,26 @@ def encoded(values: Mapping[str, Any], limits: Limits) -> dict[str, str]:
     return arguments
 
 
-def check_names(found: Found, arguments: Mapping[str, str]) -> None:
-    """Refuse an argument that the prompt does not declare."""
-    prompt = found.info
-    declared = {argument.name: argument for argument in prompt.arguments}
-    if arguments.keys() <= declared.keys() or _is_undescribed(found):
-        return
-    stray = next(name for name in arguments if name not in declared)
-    advice = suggest(str(stray), declared) or " It takes none."
-    reason = f"it has no argument {stray!r:.200}.{advice}"
-    raise ArgumentError(reason, server=prompt.server, prompt=prompt.name)
-
-
-def check_required(found: Found, arguments: Mapping[str, str]) -> None:
-    """Refuse a call that lacks a required argument."""
-    prompt = found.info
-    missing = [a.name for a in prompt.arguments if a.required and a.name not in arguments]
+def check_names(found: Found, arguments: Mapping[str, str], *, partial: bool = False) -> None:
+    """Refuse an argument that is not declared and, unless `partial`, the lack of a required one."""
+    prompt, given, missing = found.info, 0, []
+    for argument in prompt.arguments:
+        if argument.name in arguments:
+            given += 1
+        elif argument.required and not partial:
+            missing.append(argument.name)
+    if given < len(arguments) and (prompt.name, prompt.version) not in found.listing.undescribed:
+        declared = {argument.name: argument for argument in prompt.arguments}
+        stray = next(name for name in arguments if name not in declared)
+        advice = suggest(str(stray), declared) or " It takes none."
+        reason = f"it has no argument {stray!r:.200}.{advice}"
+        raise ArgumentError(reason, server=prompt.server, prompt=prompt.name)
     if missing:
         noun = "argument" if len(missing) == 1 else "arguments"
         reason = f"missing the required {noun} {', '.join(map(repr, missing))}."
         error = ArgumentError(reason, server=prompt.server, prompt=prompt.name)
         error.missing = tuple(missing)
         raise error
-
-
-def _is_undescribed(found: Found) -> bool:
-    return (found.info.name, found.info.version) in found.listing.undescribed
 
 
 def _as_text(value: Any) -> str:

@@ -37,6 +37,14 @@ class Found(NamedTuple):
     """Why the listing could not be renewed. Only the cache or a fallback can serve now."""
 
 
+class _Remembered(NamedTuple):
+    """A resolution, and all that it rests on."""
+
+    found: Found
+    disabled: policy.Disabled
+    listings: list[tuple[Source, Freshness, Listing]]
+
+
 class Sources:
     """A bridge's servers by name, the store last."""
 
@@ -45,6 +53,7 @@ class Sources:
         self.all = [*servers, Server(ServerSettings(name=STORE), settings, store)]
         self.by_name = {server.name: server for server in self.all}
         self.disabled = store.disabled
+        self.remembered: dict[tuple[str | None, str, str | None], _Remembered] = {}
         # A bridge that nobody holds any more takes its child processes with it.
         weakref.finalize(self, _abandon, servers, os.getpid()).atexit = False
 
@@ -93,12 +102,25 @@ async def survey(servers: Sequence[Server], freshness: Freshness) -> dict[str, V
     return {server.name: views[server.name] for server in servers}
 
 
-async def resolve(
-    sources: Sources, prompt: "Prompt", freshness: Freshness = Freshness.RECENT
-) -> Found:
+async def resolve(sources: Sources, prompt: "Prompt", *, renew: bool = False) -> Found:
     """The prompt's source and entry. A refusal never rests on an old listing."""
-    name, servers = prompt.name, sources.select(prompt.server)
     disabled = await sources.disabled()
+    known = None if renew else sources.remembered.get((prompt.server, prompt.name, prompt.version))
+    if known:
+        for source, freshness, listing in known.listings:
+            if source.listed(freshness) is not listing:
+                sources.remembered.clear()  # The others would keep the old listing alive.
+                break
+        else:
+            if known.disabled is disabled:
+                return known.found
+    return await _look_up(sources, prompt, disabled, Freshness.NEW if renew else Freshness.RECENT)
+
+
+async def _look_up(
+    sources: Sources, prompt: "Prompt", disabled: policy.Disabled, freshness: Freshness
+) -> Found:
+    name, servers = prompt.name, sources.select(prompt.server)
     if prompt.server is not None:
         policy.check(servers[0], name, disabled)
     surveyed = await survey(servers, Freshness.KNOWN)
@@ -115,7 +137,10 @@ async def resolve(
             except ServerUnavailableError as error:
                 outage = error
         if info := listing.find(name, prompt.version):
-            return Found(server, source, listing, info, outage)
+            found = Found(server, source, listing, info, outage)
+            if not outage and freshness is Freshness.RECENT and len(views) == len(servers):
+                _remember(sources, prompt, found, views, disabled)
+            return found
 
     renewed = await survey([view.server for view in views], Freshness.NEW)
     views = [new if isinstance(new := renewed[old.server.name], View) else old for old in views]
@@ -130,6 +155,17 @@ async def resolve(
             if isinstance(seen, BridgeError):
                 policy.check(sources.by_name[other], name, disabled)
     raise _refusal(prompt, views, owners, disabled)
+
+
+def _remember(
+    sources: Sources, prompt: "Prompt", found: Found, views: list[View], disabled: policy.Disabled
+) -> None:
+    """Keep a resolution that holds for every caller, until a listing or the policy changes."""
+    if not any(callable(view.server.settings.headers) for view in views):
+        listings = [(found.source, Freshness.RECENT, found.listing)]
+        listings += [(s, Freshness.KNOWN, old) for _, s, old in views if s is not found.source]
+        key = (prompt.server, prompt.name, prompt.version)
+        sources.remembered[key] = _Remembered(found, disabled, listings)
 
 
 def _known(

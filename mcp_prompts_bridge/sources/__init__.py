@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from enum import Enum, auto
+from enum import IntEnum, auto
 from typing import NamedTuple, Protocol
 
 from .._info import PromptInfo
 from .._rendered import RenderedPrompt
 
 
-class Freshness(Enum):
+class Freshness(IntEnum):
     """How recent a listing must be. A local source keeps even a KNOWN one up to date."""
 
     KNOWN = auto()

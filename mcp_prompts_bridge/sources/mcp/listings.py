@@ -95,14 +95,15 @@ def _prompt(server: str, entry: Any) -> PromptInfo:
         tags=_texts(details.get("tags")),
         version=text_or_none(str(version)) if isinstance(version, str | int | float) else None,
         deprecated=_is_true(details.get("deprecated")),
-        arguments=tuple(
-            ArgumentInfo(
-                _name(argument),
-                description=text_or_none(argument.get("description")),
-                required=_is_true(argument.get("required")),
-            )
-            for argument in arguments
-        ),
+        arguments=tuple({each.name: each for each in map(_argument, arguments)}.values()),
+    )
+
+
+def _argument(entry: Any) -> ArgumentInfo:
+    return ArgumentInfo(
+        _name(entry),
+        description=text_or_none(entry.get("description")),
+        required=_is_true(entry.get("required")),
     )
 
 
