@@ -17,7 +17,8 @@ demo: .venvs/mcp2/ready
 test: $(READY)
 	.venvs/mcp2/bin/python $(PYTEST) -m "not live" -k "not crewai"
 	.venvs/mcp1/bin/python $(PYTEST) -m "sdk and not live" -k "not crewai" --ignore tests/gateway
-	.venvs/crewai/bin/python $(PYTEST) -m "not live" -k crewai tests/adapters tests/test_docs.py
+	.venvs/crewai/bin/python $(PYTEST) -m "not live" -k crewai tests/adapters tests/test_docs.py \
+		tests/test_examples.py
 
 test-live: $(READY)
 	.venvs/mcp2/bin/python -m pytest -s -m live -k "not crewai" tests/adapters
@@ -28,7 +29,7 @@ lint: .venvs/mcp2/ready .venvs/crewai/ready
 	.venvs/mcp2/bin/ruff format --check .
 	.venvs/mcp2/bin/mypy --exclude crewai
 	.venvs/crewai/bin/mypy --cache-dir .mypy_cache/crewai --follow-imports silent \
-		-m mcp_prompts_adapters.crewai
+		-p mcp_prompts_adapters.crewai
 
 bench: $(READY)
 	.venvs/mcp2/bin/python -m benchmarks

@@ -1,26 +1,14 @@
 import itertools
-import os
-import tempfile
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from mcp_prompts_bridge import Bridge
+from tests.support.offline import stay_offline
 from tests.support.recorder import Recorder
 from tests.support.servers import CASES, Replay
 
-_scratch = tempfile.TemporaryDirectory()
-os.environ.update(
-    OPENAI_AGENTS_DISABLE_TRACING="1",
-    LANGSMITH_TRACING="false",
-    FASTMCP_CHECK_FOR_UPDATES="off",
-    CREWAI_DISABLE_TELEMETRY="true",
-    CREWAI_DISABLE_TRACKING="true",
-    CREWAI_TRACING_ENABLED="false",
-    CREWAI_DISABLE_VERSION_CHECK="true",
-    CREWAI_TESTING="true",
-    CREWAI_STORAGE_DIR=_scratch.name,
-)
+stay_offline()
 
 settings.register_profile(
     "seeded",
