@@ -1,0 +1,88 @@
+"""A rendered prompt as CrewAI's messages."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from crewai import BaseLLM
+from crewai.utilities.types import LLMMessage
+
+from mcp_prompts_bridge import Audio, Image, Message, Part, RenderedPrompt, Role, Text
+
+from .._support import AUDIO_FORMATS, Media, Unsupported, carried, is_text, user_media
+
+CLOSING = Text("Respond to the messages above.")
+"""The request that CrewAI works on where a prompt's own last message cannot be that."""
+
+
+def to_messages(
+    rendered: RenderedPrompt, *, llm: BaseLLM | None = None, unsupported: Unsupported = "raise"
+) -> list[LLMMessage]:
+    """Messages for `Agent.kickoff` or `LLM.call`.
+
+    Media takes the form that `llm` needs, by default that of OpenAI's Chat Completions.
+    """
+    messages = carried_by(llm, rendered, unsupported)
+    # Agent.kickoff takes the last user message as a template, and strips its media and its end.
+    request = next((m for m in reversed(messages) if m.role == "user"), None)
+    if request and not (survives_as_text([request]) and not request.text[-1:].isspace()):
+        messages.append(Message("user", (CLOSING,)))
+    return [native(message, llm) for message in messages]
+
+
+def survives_as_text(messages: Sequence[Message]) -> bool:
+    """Whether these come whole through the template of CrewAI's user message."""
+    return all(
+        message.role == "user"
+        and isinstance(part, Text)
+        and "{tools}" not in part.text
+        and "{tool_names}" not in part.text
+        for message in messages
+        for part in message.parts
+    )
+
+
+def carried_by(
+    llm: BaseLLM | None, rendered: RenderedPrompt, unsupported: Unsupported
+) -> list[Message]:
+    """The messages, holding only parts that CrewAI's client for `llm` hands on."""
+    provider = llm.provider if llm and not llm.is_litellm else "openai"
+
+    def carries(role: Role, part: Media) -> bool:
+        if provider in ("gemini", "google", "bedrock"):
+            return False
+        if provider in ("anthropic", "claude"):
+            return role == "user" and isinstance(part, Image)
+        return user_media(role, part) and not (_uses_responses(llm) and isinstance(part, Audio))
+
+    return carried(rendered, f"CrewAI's {provider} client", carries, unsupported)
+
+
+def native(message: Message, llm: BaseLLM | None) -> LLMMessage:
+    """One message, as a plain string unless it has media."""
+    if is_text(message):
+        return {"role": message.role, "content": message.text}
+    convert = _responses_part if _uses_responses(llm) else _chat_part
+    return {"role": message.role, "content": [convert(part) for part in message.parts]}
+
+
+def _uses_responses(llm: BaseLLM | None) -> bool:
+    return getattr(llm, "api", None) == "responses"
+
+
+def _chat_part(part: Part) -> dict[str, Any]:
+    if isinstance(part, Text):
+        return {"type": "text", "text": part.text}
+    if isinstance(part, Image):
+        return {"type": "image_url", "image_url": {"url": part.data_url}}
+    if isinstance(part, Audio):
+        audio = {"data": part.base64, "format": AUDIO_FORMATS[part.mime_type]}
+        return {"type": "input_audio", "input_audio": audio}
+    return {"type": "file", "file": {"filename": part.filename, "file_data": part.data_url}}
+
+
+def _responses_part(part: Part) -> dict[str, Any]:
+    if isinstance(part, Text):
+        return {"type": "input_text", "text": part.text}
+    if isinstance(part, Image):
+        return {"type": "input_image", "image_url": part.data_url, "detail": "auto"}
+    return {"type": "input_file", "filename": part.filename, "file_data": part.data_url}
