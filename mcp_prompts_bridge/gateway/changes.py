@@ -59,7 +59,7 @@ class Changes:
             self._changed.update(names)
 
     async def _poll(self, server: str) -> None:
-        pause = _REMOTE_PAUSE if self._directory.is_remote(server) else _LOCAL_PAUSE
+        pause = _REMOTE_PAUSE if self._directory.names.is_remote(server) else _LOCAL_PAUSE
         while True:
             await self._directory.prompts_of(server)
             # Only here, so that an ever-changing listing cannot drive clients into a tight loop.

@@ -1,83 +1,59 @@
-"""The names under which a bridge's prompts are served, and which sources are answering."""
+"""Which prompts a bridge has now, and which of its sources are answering."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from copy import copy
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import Any
 
 from .._bridge import Bridge
-from .._errors import BridgeError, PromptNotFoundError, ServerUnavailableError
+from .._errors import BridgeError, ServerUnavailableError
 from .._info import PromptInfo
 from .._settings import STORE
 from .._steps import arun
 from .._telemetry import log
-from ..pipeline import policy
-from ..sources import Freshness
-
-if TYPE_CHECKING:
-    from ..definitions import Definition
-    from ..sources.files import FileSource
-    from ..sources.store import Store
+from .names import Index, Names, Place, collision
 
 PATIENCE_SECONDS = 10.0
 _PATIENCE_WHEN_DOWN = 0.25
 
 
-class Place(NamedTuple):
-    """A prompt's source, and its name there."""
-
-    server: str
-    name: str
-
-
-class NameCollisionError(BridgeError):
-    """Two prompts would be served under one name."""
-
-
-class Index(NamedTuple):
-    """The catalog by served name, in order."""
-
-    prompts: dict[str, PromptInfo]
-    collisions: dict[str, list[PromptInfo]]
-    """Served by nobody: a guess could hand a caller another server's prompt."""
-
-
 class Directory:
-    """Lists a bridge so that no source holds up the others, and maps served names back."""
+    """Lists a bridge so that no source holds up the others."""
 
     def __init__(self, bridge: Bridge):
         self.bridge = bridge
+        self.names = Names(bridge)
         self.servers = (*bridge.servers, STORE)
         self.down: dict[str, BridgeError] = {}
         self.on_change: Callable[[Iterable[str]], None] = lambda _: None
         """Gets the served names that a listing has found changed."""
-        several = len(bridge.servers) > 1
-        self._prefixes = {server: f"{server}_" if several else "" for server in bridge.servers}
         self._seen: dict[str, Sequence[PromptInfo]] = {}
-        self._collisions_told: set[str] = set()
+        self._indexed: list[PromptInfo] = []
+        self._index = Index({}, {})
         self._tasks: set[asyncio.Task[Any]] = set()
 
-    def served_name(self, server: str, name: str) -> str:
-        """The name by which callers know a prompt."""
-        return self._prefixes.get(server, "") + name
-
-    def is_remote(self, server: str) -> bool:
-        """Whether listing this source may cost a request."""
-        return self.bridge._pipeline.sources.by_name[server].is_remote
+    async def locate(self, name: str) -> Place:
+        """The one place that may have a served name."""
+        places = await arun(self.names.candidates(name))
+        unlisted = {place.server for place, is_held in places.items() if not is_held}
+        if len(places) > 1 and (to_ask := unlisted - self.down.keys()):
+            await self.gather(to_ask)
+            places = await arun(self.names.candidates(name))
+        owners = [place for place, is_held in places.items() if is_held]
+        if len(owners) > 1:
+            raise collision(name, owners)
+        return (owners or list(places))[0]
 
     async def index(self) -> Index:
         """The enabled prompts of every source that answers."""
-        found: dict[str, list[PromptInfo]] = {}
-        for prompt in await self.everything():
-            found.setdefault(self.served_name(prompt.server, prompt.name), []).append(prompt)
-        collisions = {name: same for name, same in found.items() if len(same) > 1}
-        for name in collisions.keys() - self._collisions_told:
-            places = [Place(prompt.server, prompt.name) for prompt in collisions[name]]
-            log.warning("%s", _collision(name, places))
-        self._collisions_told = set(collisions)
-        served = sorted(found.keys() - collisions.keys())
-        return Index({name: found[name][0] for name in served}, collisions)
+        prompts = await self.everything()
+        if prompts != self._indexed:  # Each page of a listing comes this way.
+            told = self._index.collisions
+            self._indexed, self._index = prompts, self.names.index(prompts)
+            for name in self._index.collisions.keys() - told:
+                log.warning("%s", collision(name, self._index.collisions[name]))
+        return self._index
 
     async def everything(self, **filters: Any) -> list[PromptInfo]:
         """The prompts of the sources that answer. A total outage is never an empty success."""
@@ -122,35 +98,6 @@ class Directory:
             self._compare(server, prompts)
         return prompts
 
-    async def locate(self, name: str) -> Place:
-        """The one place that may have this served name. It lists only if there could be two."""
-        places = await arun(self._candidates(name))
-        if len(places) == 1:
-            return places[0]
-        held = {place: await arun(self._holds(place)) for place in places}
-        unlisted = [p for p in places if held[p] is None and p.server not in self.down]
-        if unlisted or not any(held.values()):
-            await self.gather(place.server for place in places)
-            held = {place: await arun(self._holds(place)) for place in places}
-        owners = [place for place in places if held[place]]
-        if len(owners) > 1:
-            raise _collision(name, owners)
-        return (owners or [p for p in places if p.server in self.down] or places)[0]
-
-    def last_listed(self) -> set[Place]:
-        """The prompts that the sources had when they were last asked."""
-        return {Place(p.server, p.name) for prompts in self._seen.values() for p in prompts}
-
-    async def definition(self, prompt: PromptInfo) -> "Definition | None":
-        """How a prompt of a file or the store is written."""
-        if self.is_remote(prompt.server):
-            return None
-        source = await arun(self.bridge._pipeline.sources.by_name[prompt.server].source())
-        try:
-            return cast("FileSource | Store", source).definition(prompt)
-        except PromptNotFoundError:
-            return None  # It has gone since it was listed.
-
     @asynccontextmanager
     async def warmed(self) -> AsyncIterator[None]:
         """Start the sources in the background, so that the log shows their faults at once."""
@@ -166,34 +113,6 @@ class Directory:
             for task in (warming, *self._tasks):
                 task.cancel()
 
-    async def _candidates(self, name: str) -> list[Place]:
-        """Where policy admits this name. A prompt that it shuts out is as good as unknown."""
-        sources = self.bridge._pipeline.sources
-        disabled = await sources.disabled()
-        fitting = [
-            Place(s, name[len(p) :]) for s, p in self._prefixes.items() if name.startswith(p)
-        ]
-        if not fitting or await self._holds(Place(STORE, name)):
-            fitting.append(Place(STORE, name))
-        if places := [
-            place
-            for place in fitting
-            if not policy.refusal(sources.by_name[place.server], place.name, disabled)
-        ]:
-            return places
-        raise PromptNotFoundError("there is no such prompt.", prompt=name)
-
-    async def _holds(self, place: Place) -> bool | None:
-        """Whether the listing at hand has the prompt; None if there is none at hand."""
-        try:
-            source = await self.bridge._pipeline.sources.by_name[place.server].source()
-            listing = source.listed(Freshness.KNOWN)
-            if listing is None and not self.is_remote(place.server):
-                listing = await source.listing()
-        except BridgeError:
-            return None
-        return None if listing is None else place.name in listing.versions
-
     def _start(self, server: str, filters: dict[str, Any]) -> asyncio.Task[Sequence[PromptInfo]]:
         # It runs on after a caller has stopped waiting, so that a slow server does come up.
         task = asyncio.create_task(self.prompts_of(server, **filters))
@@ -202,7 +121,8 @@ class Directory:
         return task
 
     def _all_down(self) -> bool:
-        return bool(self._prefixes) and self.down.keys() >= self._prefixes.keys()
+        configured = self.bridge.servers
+        return bool(configured) and all(server in self.down for server in configured)
 
     def _fail(self, server: str, error: BridgeError) -> None:
         if server not in self.down:
@@ -215,12 +135,4 @@ class Directory:
         if before != prompts:
             old, new = ({prompt.name: prompt for prompt in each} for each in (before, prompts))
             changed = (name for name in old | new if old.get(name) != new.get(name))
-            self.on_change(self.served_name(server, name) for name in changed)
-
-
-def _collision(name: str, places: Sequence[Place]) -> NameCollisionError:
-    owners = " and ".join(f"{place.name!r} of server {place.server!r}" for place in places)
-    return NameCollisionError(
-        f"The name {name!r} is not served, because of a collision between {owners}. "
-        "Disable or rename one of them."
-    )
+            self.on_change(self.names.served(server, name) for name in changed)

@@ -19,7 +19,7 @@ from .._errors import (
 from .._telemetry import log
 from ..lock.verify import LockRefusal
 from ..sources.store import StoreError
-from .directory import NameCollisionError
+from .names import NameCollisionError
 
 
 def unknown_prompt(name: str) -> MCPError:

@@ -9,7 +9,8 @@ from .._errors import ArgumentError, ConfigError
 from .._info import PromptInfo
 from .._settings import STORE
 from .callers import Caller
-from .directory import Directory, NameCollisionError
+from .directory import Directory
+from .names import NameCollisionError
 from .settings import Strict, problems
 from .wire import Json, stated
 
@@ -41,7 +42,7 @@ class AddPrompts(Tool):
         names = {str(each.get("name")).strip() for each in given}
         # The catalog knows the sources' own names, but not the prefixed ones.
         for prompt in await directory.gather(directory.servers, include_disabled=True):
-            name = directory.served_name(prompt.server, prompt.name)
+            name = directory.names.served(prompt.server, prompt.name)
             if name in names and name != prompt.name:
                 raise NameCollisionError(f"The name {name!r} is taken by server {prompt.server!r}.")
         return await directory.bridge.catalog.aadd(
@@ -79,7 +80,7 @@ class _Switch(Tool):
 
     async def _by_own_name(self, directory: Directory) -> dict[str, str]:
         """The names given, each of which is the source's own or the served one."""
-        prefix, given = directory.served_name(self.server_id, ""), {}
+        prefix, given = directory.names.served(self.server_id, ""), {}
         known: set[str] = set()
         if prefix and any(name.startswith(prefix) for name in self.prompts):
             listed = await directory.prompts_of(self.server_id, include_disabled=True)
@@ -148,7 +149,7 @@ class FilterPrompts(Tool):
         else:
             prompts = await directory.bridge.alist_prompts(server=criteria.server_id, **filters)
         part = (criteria.name or "").casefold()
-        named = [p for p in prompts if part in directory.served_name(p.server, p.name).casefold()]
+        named = [p for p in prompts if part in directory.names.served(p.server, p.name).casefold()]
         return await _described(directory, named)
 
 
@@ -156,12 +157,9 @@ class GetPromptUsage(Tool):
     """Calls, errors, cache hits and latency per prompt, since this process started."""
 
     async def run(self, directory: Directory, caller: Caller) -> list[Any]:
-        listed = directory.last_listed()
         return [
-            {"name": directory.served_name(server, name), "server_id": server, **asdict(figures)}
+            {"name": directory.names.served(server, name), "server_id": server, **asdict(figures)}
             for (server, name), figures in sorted(directory.bridge.stats().items())
-            # The bridge also counts the names that callers got wrong.
-            if figures.errors < figures.calls or (server, name) in listed
         ]
 
 
@@ -208,14 +206,14 @@ async def _described(directory: Directory, prompts: list[PromptInfo]) -> list[Js
     entries = []
     for prompt in prompts:
         entry: Json = {
-            "name": directory.served_name(prompt.server, prompt.name),
+            "name": directory.names.served(prompt.server, prompt.name),
             "description": prompt.description or "",
             "server_id": prompt.server,
             "arguments": [stated(**asdict(argument)) for argument in prompt.arguments],
             "tags": prompt.tags,
             "enabled": prompt.enabled,
         }
-        if written := await directory.definition(prompt):
+        if written := await directory.names.definition(prompt):
             entry["template"] = written.template
             if written.template is None:
                 entry["messages"] = written.to_mapping()["messages"]

@@ -30,6 +30,7 @@ class JwtVerifier:
         self._verified: TTLCache[bytes, tuple[Caller, float]] = TTLCache(10_000, 60)
         # Threads of its own, so that a slow issuer holds up nobody with another credential.
         self._threads = ThreadPoolExecutor(2, "mcp-prompts-jwks")
+        self._next_attempt = 0.0
 
     async def caller(self, token: str) -> Caller | None:
         """The token's holder; None if it is not valid. Raises if the keys cannot be had."""
@@ -49,7 +50,7 @@ class JwtVerifier:
                 leeway=_CLOCK_SKEW,
                 options={"require": ["exp", "sub"]},
             )
-        except jwt.PyJWTError as error:
+        except (jwt.PyJWTError, OSError, ValueError) as error:
             log.info("A token was refused: %s.", type(error).__name__)
             return None
         caller = self._holder(claims)
@@ -57,12 +58,16 @@ class JwtVerifier:
         return caller
 
     def _signer(self, key_id: str) -> jwt.PyJWK:
-        try:
-            self._keys.get_signing_keys()
-        except (jwt.PyJWTError, OSError, ValueError) as error:
-            log.warning("The JWKS cannot be read: %s", error)
-            raise ServerUnavailableError("The token issuer's keys cannot be read.") from None
-        return self._keys.get_signing_key(key_id)
+        # After a failure, those in the queue do not each wait for a timeout of their own.
+        if time.monotonic() >= self._next_attempt:
+            try:
+                self._keys.get_signing_keys()
+            except (jwt.PyJWTError, OSError, ValueError) as error:
+                log.warning("The JWKS cannot be read: %s", error)
+                self._next_attempt = time.monotonic() + _FETCH_SECONDS
+            else:
+                return self._keys.get_signing_key(key_id)
+        raise ServerUnavailableError("The token issuer's keys cannot be read.")
 
     def _holder(self, claims: dict[str, Any]) -> Caller:
         claim, offered = self._settings.claim, self._settings.grants

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable
 from typing import Any, TypeAlias
 
 from mcp import MCPError, types
@@ -63,9 +62,9 @@ class PromptServer(Server[Any]):
     def create_initialization_options(self, *_: Any, **__: Any) -> InitializationOptions:
         return super().create_initialization_options(NotificationOptions(prompts_changed=True))
 
-    def _traced(self, ctx: _Context, call_next: CallNext) -> Awaitable[HandlerResult]:
-        # Even a span that nobody records costs a tenth of a request.
-        return self._tracing(ctx, call_next) if is_observed() else call_next(ctx)
+    async def _traced(self, ctx: _Context, call_next: CallNext) -> HandlerResult:
+        # Even a span that nobody records takes time.
+        return await (self._tracing(ctx, call_next) if is_observed() else call_next(ctx))
 
     def _caller(self, ctx: _Context) -> Caller:
         request: Any = ctx.request
@@ -81,8 +80,7 @@ class PromptServer(Server[Any]):
         caller = self._caller(ctx)
         try:
             prompts = (await self.directory.index()).prompts
-            visible = {name: prompt for name, prompt in prompts.items() if caller.sees(name)}
-            return wire.page(visible, params.cursor) | _LISTING
+            return wire.page(prompts, params.cursor, caller.sees) | _LISTING
         except BridgeError as error:
             raise for_reader(error) from None
 

@@ -3,7 +3,8 @@
 import re
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from itertools import islice
 from typing import Any
 from urllib.parse import quote
 
@@ -29,17 +30,20 @@ def stated(**members: Any) -> Json:
     return {key: value for key, value in members.items() if value is not None}
 
 
-def page(prompts: Mapping[str, PromptInfo], cursor: str | None) -> Json:
+def page(
+    prompts: Mapping[str, PromptInfo], cursor: str | None, sees: Callable[[str], bool]
+) -> Json:
     """One result of `prompts/list` from prompts in the order of their names.
 
     A cursor holds a name, so any replica can go on from it, and a change skips nothing.
     """
     names = list(prompts)
     start = 0 if cursor is None else bisect_right(names, _name_in(cursor))
-    end = start + max(PAGE_SIZE, -(-len(names) // _MOST_PAGES))
-    result: Json = {"prompts": [_entry(name, prompts[name]) for name in names[start:end]]}
-    if end < len(names):
-        result["nextCursor"] = urlsafe_b64encode((_CURSOR + names[end - 1]).encode()).decode()
+    visible = filter(sees, names[start:])
+    shown = list(islice(visible, max(PAGE_SIZE, -(-len(names) // _MOST_PAGES))))
+    result: Json = {"prompts": [_entry(name, prompts[name]) for name in shown]}
+    if next(visible, None) is not None:
+        result["nextCursor"] = urlsafe_b64encode((_CURSOR + shown[-1]).encode()).decode()
     return result
 
 

@@ -222,10 +222,17 @@ def test_pages_are_in_order_and_a_change_between_them_skips_nothing(serve, tmp_p
     assert names == [["a", "b"], ["c", "d"], ["e"]]
 
 
+def test_a_cursor_says_nothing_of_prompts_that_the_caller_may_not_see(monkeypatch):
+    monkeypatch.setattr(wire, "PAGE_SIZE", 1)
+    prompts = {name: PromptInfo("s", name) for name in "abc"}
+
+    assert wire.page(prompts, None, "b".__eq__) == {"prompts": [{"name": "b", "arguments": []}]}
+
+
 def test_a_large_catalog_has_few_pages():
     prompts = {f"{n:05}": PromptInfo("s", "p") for n in range(25_001)}
 
-    assert len(wire.page(prompts, None)["prompts"]) == 2501
+    assert len(wire.page(prompts, None, Caller(None).sees)["prompts"]) == 2501
 
 
 @pytest.mark.parametrize("era", ERAS)

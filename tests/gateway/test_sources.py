@@ -63,6 +63,18 @@ def test_a_file_that_takes_a_stored_prompts_name_is_a_collision(serve, tmp_path)
     assert "collision" in gateway.error("prompts/get", name="greet")["message"]
 
 
+def test_a_prompt_that_is_new_since_the_last_listing_is_found(serve, replay, tmp_path):
+    upstream, store = replay([case("old", "x")]), tmp_path / "store.db"
+    gateway = serve(Bridge(upstream.entry, store=store))
+    assert gateway.names() == ["old"]
+
+    upstream.serve([case("new", "served")])
+    with Bridge(store=store) as other:
+        other.catalog.add({"name": "added", "template": "stored"})
+
+    assert (gateway.text("added"), gateway.text("new")) == ("stored", "served")
+
+
 def test_dead_upstreams_take_nothing_else_down_and_stay_private(serve, replay, caplog):
     port = free_port()
     live = replay([case("review", "fine")]).entry
