@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from copy import copy
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -125,7 +126,7 @@ class Catalog:
         # A name that the store has clashes with nothing new, so an outage cannot hold up a fix.
         if new := [name for name in names if name not in stored]:
             others = [server for server in self._servers(None) if server.name != STORE]
-            listings = await _listings(others, skip_unavailable)
+            listings = await _listings(others, "skip_unavailable=True", skip_unavailable)
             for name in new:
                 if owners := _owners(listings, name):
                     reason = "this source already has the name. Choose another."
@@ -154,7 +155,7 @@ class Catalog:
             disabled = (await self._store.state()).disabled
             owners = {n: [s.name for s in servers if (s.name, n) in disabled] for n in names}
         if unplaced := [name for name in names if not owners[name]]:
-            listings = await _listings(servers)
+            listings = await _listings(servers, None if server else "server=")
             for name in unplaced:
                 owners[name] = _owners(listings, name)
                 if not owners[name]:
@@ -185,7 +186,9 @@ class Catalog:
         return list(self._bridge._pipeline.sources.select(name))
 
 
-async def _listings(servers: list[Server], skip_unavailable: bool = False) -> dict[Server, Listing]:
+async def _listings(
+    servers: list[Server], way_out: str | None = None, skip_unavailable: bool = False
+) -> dict[Server, Listing]:
     """What each server lists now or, if it cannot say, listed last."""
     listings = {}
     views = await survey(servers, Freshness.NEW)
@@ -199,8 +202,10 @@ async def _listings(servers: list[Server], skip_unavailable: bool = False) -> di
                 listings[server] = last
                 continue
         if not skip_unavailable:
-            view.reason += " Until it can be listed, the names that it has are unknown."
-            raise view
+            error = copy(view)  # A source may raise the same one again.
+            if way_out:
+                error.reason += f"\nIts names are unknown. To go on without it, pass {way_out}."
+            raise error
         log.warning("Not checked for the same names: %s", view)
     return listings
 

@@ -33,7 +33,8 @@ def one_line(text: str) -> str:
 def echo(text: str = "", *, err: bool = False, **style: Any) -> None:
     """Print a line. `style` is that of `click.style`, and shows only on a terminal."""
     shown = safe(text)
-    click.echo(click.style(shown, **style) if style else shown, err=err)
+    # By itself click would write past the proxy that keeps a spinner out of the way.
+    click.echo(click.style(shown, **style) if style else shown, sys.stderr if err else None)
 
 
 def warn(text: str) -> None:

@@ -19,7 +19,11 @@ from .output import echo, warnings_shown
 _NAMED = re.compile(r"([\w.@ -]+)=(.*)", re.DOTALL)
 _INTERRUPTED = 130
 # The library's errors give the way out in Python.
-_AS_OPTIONS = {" server=": " --server", " replace=True": " --replace"}
+_AS_OPTIONS = {
+    " server=": " --server",
+    " replace=True": " --replace",
+    " skip_unavailable=True": " --skip-unavailable",
+}
 
 _Callback = Callable[..., None]
 

@@ -259,8 +259,10 @@ def test_a_server_that_was_never_listed_holds_up_only_what_depends_on_it(tmp_pat
 
     with pytest.raises(PolicyError):
         bridge.get_prompt("review", fallback="plan B")
-    with pytest.raises(ServerUnavailableError, match="team"):
+    with pytest.raises(ServerUnavailableError, match=r"(?s)team.*pass skip_unavailable=True"):
         bridge.catalog.add(prompt("new"))
+    with pytest.raises(ServerUnavailableError, match="pass server="):
+        bridge.catalog.disable("greet")
 
     assert bridge.catalog.add(prompt("new"), skip_unavailable=True) == ["new"]
     assert bridge.catalog.add(prompt("greet", version="2")) == ["greet"]

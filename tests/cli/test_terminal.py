@@ -92,6 +92,20 @@ def test_a_spinner_shows_while_a_server_starts_and_ctrl_c_ends_it_quietly(projec
     assert "\x1b[?25h" in rest  # The cursor is back.
 
 
+def test_a_warning_takes_the_spinners_place(project):
+    late = "import os, time\nwhile not os.path.exists('now'): time.sleep(0.05)"
+    entry = {"command": sys.executable, "args": ["-c", late]}
+    (project / "mcp.json").write_text(json.dumps({"mcpServers": {"late": entry}}))
+
+    with on_terminal("list", "-c", "mcp.json") as (_, screen):
+        shown = read(screen, until=b"Waiting")
+        (project / "now").touch()
+        shown += read(screen)
+
+    assert "Warning: " in shown
+    assert "Waiting for servers" not in shown.partition("Warning: ")[0].rpartition("\r")[2]
+
+
 def test_commands_options_and_local_prompt_names_complete(cli, project):
     started = {"command": sys.executable, "args": ["-c", "open('started', 'w')"]}
     (project / "mcp.json").write_text(json.dumps({"mcpServers": {"team": started}}))
