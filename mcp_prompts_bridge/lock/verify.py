@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from .._errors import PolicyError, ServerUnavailableError
@@ -12,11 +13,19 @@ from ..pipeline.fetch import fetch
 from ..pipeline.policy import DefinitionChanged
 from ..pipeline.resolve import Found
 from ..sources import Fetched, Listing, Source
-from .entry import Key, definition_of, is_undescribed, messages_of
+from .entry import Entry, Key, definition_of, is_undescribed, messages_of
 from .file import Lockfile
 from .samples import REJECTIONS, locked_arguments
 
 _ADVICE = "See what changed with `mcp-prompts check`, and accept it with `mcp-prompts lock`."
+
+
+class LockRefusal(PolicyError):
+    """The lock refused a prompt. The reason is for whoever keeps it, and may quote the server."""
+
+
+class _ListingRefusal(LockRefusal, DefinitionChanged):
+    """A refusal that a newer listing may lift."""
 
 
 @dataclass(slots=True)
@@ -34,7 +43,7 @@ class Verifier:
     """Checks definitions and samples once per listing, and locked arguments at every render."""
 
     def __init__(self, lock: Lockfile, limits: Limits):
-        self._entries = lock.entries
+        self._entries: Mapping[Any, Entry] = lock.entries
         self._limits = limits
         self._records: WeakKeyDictionary[Source, _Record] = WeakKeyDictionary()
         self._flights: Flights[bool] = Flights()
@@ -44,7 +53,7 @@ class Verifier:
         """Refuse a name that the lock lacks. This is all that can be known without a listing."""
         if (server, name) not in self._names:
             reason = "it is not in the lockfile. Add it with `mcp-prompts lock`."
-            raise PolicyError(reason, server=server, prompt=name)
+            raise LockRefusal(reason, server=server, prompt=name)
 
     async def check_definition(self, found: Found) -> Found:
         """Refuse a prompt whose definition or samples are not the locked ones.
@@ -73,8 +82,9 @@ class Verifier:
 
         This sits below the cache, so that what was refused is never kept.
         """
-        fetched = await fetch(found, self._limits, arguments)
-        for sample in self._entries[Key.of(found.info)].samples:
+        fetched, prompt = await fetch(found, self._limits, arguments), found.info
+        # A plain tuple, since making a Key would cost more than the rest of this.
+        for sample in self._entries[prompt.server, prompt.name, prompt.version].samples:
             if sample.arguments == arguments and sample.messages != messages_of(fetched.rendered):
                 raise self._failure(found, f"its messages differ from the lockfile's. {_ADVICE}")
         return fetched
@@ -88,7 +98,7 @@ class Verifier:
             return
         else:
             reason = "its definition differs from the lockfile's."
-        raise DefinitionChanged(f"{reason} {_ADVICE}", server=key.server, prompt=key.name)
+        raise _ListingRefusal(f"{reason} {_ADVICE}", server=key.server, prompt=key.name)
 
     async def _resample(self, found: Found, record: _Record) -> bool:
         prompt, key = found.info, Key.of(found.info)
@@ -108,12 +118,12 @@ class Verifier:
         record.passed.add((prompt.name, prompt.version))
         return True
 
-    def _failure(self, found: Found, reason: str) -> PolicyError:
+    def _failure(self, found: Found, reason: str) -> LockRefusal:
         prompt, record = found.info, self._records[found.source]
         record.passed.discard((prompt.name, prompt.version))
         record.failed[Key.of(prompt)] = reason
         return _refusal(prompt, reason)
 
 
-def _refusal(prompt: PromptInfo, reason: str) -> PolicyError:
-    return PolicyError(reason, server=prompt.server, prompt=prompt.name)
+def _refusal(prompt: PromptInfo, reason: str) -> LockRefusal:
+    return LockRefusal(reason, server=prompt.server, prompt=prompt.name)
