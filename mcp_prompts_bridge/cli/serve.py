@@ -1,8 +1,5 @@
 """`mcp-prompts serve`."""
 
-import signal
-import sys
-
 import click
 
 from .output import echo
@@ -23,7 +20,9 @@ from .target import Target, with_target
     help="The address to listen on: by default 127.0.0.1. Another needs credentials.",
 )
 @click.option("--admin", is_flag=True, help="Over stdio, offer the management tools.")
-@click.option("--lock", type=click.Path(), metavar="FILE", help="Serve only what agrees with it.")
+@click.option(
+    "--lock", type=click.Path(), metavar="FILE", help="Refuse prompts that differ from it."
+)
 @with_target(json=False)
 def serve(
     target: Target, port: int | None, host: str | None, admin: bool, lock: str | None
@@ -43,7 +42,8 @@ def serve(
     if port is not None and admin:
         raise click.UsageError("--admin is for stdio. Over HTTP, set MCP_PROMPTS_ADMIN_TOKEN.")
 
-    from ..gateway.run import serve_http, serve_stdio
+    from ..gateway.run import serve_http
+    from ..gateway.stdio import serve_stdio
 
     bridge = target.bridge(**{"lock": lock} if lock else {})
     if port is None:
@@ -60,6 +60,4 @@ def serve(
         if location := bridge.catalog.location:
             echo(f"Changes are kept in {location}", err=True)
 
-    # uvicorn drains, and then raises the signal again. Exiting on it closes the bridge.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     serve_http(bridge, section, "127.0.0.1" if host is None else host, port, tell)

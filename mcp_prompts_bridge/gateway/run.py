@@ -1,34 +1,21 @@
-"""Run the gateway until it is told to stop."""
+"""Run the gateway over HTTP, on uvicorn."""
 
-import asyncio
+import signal
 import socket
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import uvicorn
-from mcp.server.stdio import stdio_server
 
 from .._bridge import Bridge
 from .._errors import ConfigError
 from .app import App
-from .callers import Caller
-from .protocol import PromptServer
 from .settings import ADMIN_TOKEN_VARIABLE, GatewaySettings, is_loopback
 
 _DRAIN_SECONDS = 10
 # Longer than proxies and clients keep an idle connection, so that they never reuse a closing one.
 _KEEP_ALIVE_SECONDS = 75
-
-
-def serve_stdio(bridge: Bridge, *, admin: bool) -> None:
-    """Serve the program that started this one, until it closes stdin."""
-
-    async def serve() -> None:
-        server = PromptServer(bridge, Caller(None, is_admin=admin))
-        async with stdio_server() as (read, write), server.directory.warmed():
-            await server.run(read, write, server.create_initialization_options())
-
-    asyncio.run(serve())
 
 
 def serve_http(
@@ -54,6 +41,8 @@ def serve_http(
     family, shown = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
     with socket.create_server((host, port), family=family) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        # uvicorn drains, and then raises the signal again. Exiting on it closes the bridge.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         tell(f"http://{shown}:{listener.getsockname()[1]}/mcp")
         Server(config).run([listener])
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import socket
 import subprocess
 
@@ -58,8 +59,28 @@ def test_stdio(era, admin, tmp_path):
             other.catalog.add({"name": "new", "template": "x"})
 
         assert json.loads(process.stdout.readline())["method"] == CHANGED
-        assert process.communicate(timeout=60)[1] == ""
-        assert process.returncode == 0
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == -signal.SIGINT
+        assert process.stderr.read() == ""
+
+
+@pytest.mark.parametrize("era", ERAS)
+def test_requests_that_are_piped_in_are_answered_before_the_end(era, replay, tmp_path):
+    config = tmp_path / "mcp.json"
+    config.write_text(json.dumps({"mcpServers": {"team": replay([case("a", "Answer")]).entry}}))
+    client = {"name": "test", "version": "1"}
+    hello = {"protocolVersion": era, "capabilities": {}, "clientInfo": client}
+    sent = [request("initialize", hello)[0], {"method": "notifications/initialized"}]
+    if era == MODERN:
+        sent = [request("subscriptions/listen", {"notifications": {}}, era)[0]]
+    sent.append(request("prompts/get", {"name": "a"}, era)[0] | {"id": 2})
+    lines = "".join(json.dumps({"jsonrpc": "2.0"} | message) + "\n" for message in sent)
+
+    ran = subprocess.run([*SERVE, "-c", config], input=lines, capture_output=True, text=True)
+
+    replies = {reply.get("id"): reply for reply in map(json.loads, ran.stdout.splitlines())}
+    assert replies[2]["result"]["messages"][0]["content"]["text"] == "Answer"
+    assert (ran.returncode, ran.stderr) == (0, "")
 
 
 def test_http_from_a_config_and_a_clean_end_with_streams_open(replay, tmp_path):

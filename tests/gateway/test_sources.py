@@ -11,7 +11,7 @@ from mcp_prompts_bridge.gateway import directory
 from mcp_prompts_bridge.gateway.callers import Caller
 from mcp_prompts_bridge.gateway.changes import Changes
 from tests.gateway.harness import ADMIN, ERAS, write_prompts
-from tests.support.servers import case, free_port, over_http, wait_until
+from tests.support.servers import case, free_port, over_http, reference_server, wait_until
 
 CHANGED = "notifications/prompts/list_changed"
 CRASH = {"command": sys.executable, "args": ["-c", "raise SystemExit('cannot read /etc/vault')"]}
@@ -73,6 +73,18 @@ def test_a_prompt_that_is_new_since_the_last_listing_is_found(serve, replay, tmp
         other.catalog.add({"name": "added", "template": "stored"})
 
     assert (gateway.text("added"), gateway.text("new")) == ("stored", "served")
+
+
+def test_completion_comes_from_the_upstream_and_sees_the_chosen_arguments(serve):
+    ref, typed = {"type": "ref/prompt", "name": "completable-prompt"}, {"name": "name", "value": ""}
+    context = {"arguments": {"department": "Sales"}}
+    with reference_server("stdio") as entry:
+        gateway = serve(bridge := Bridge(entry))
+
+        result = gateway.result("completion/complete", ref=ref, argument=typed, context=context)
+
+        direct = bridge.prompt(ref["name"], context["arguments"]).complete("name")
+        assert result["completion"]["values"] == direct != []
 
 
 def test_dead_upstreams_take_nothing_else_down_and_stay_private(serve, replay, caplog):
