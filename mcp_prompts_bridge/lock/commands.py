@@ -11,7 +11,7 @@ from .entry import Entry, Key, is_undescribed, messages_of
 from .file import Lockfile, NothingToKeep, in_order, read_lock, save_lock
 from .lint import Finding, lint, todays_date
 from .samples import Sampler, configured_samples
-from .snapshot import VARIES, Catalog, Snapshot, catalog_of, for_each, take
+from .snapshot import REJECTS, VARIES, Catalog, Snapshot, catalog_of, for_each, take
 
 if TYPE_CHECKING:
     from .._bridge import Bridge
@@ -78,7 +78,8 @@ def write_lock(
     warnings = list(_unused_samples(bridge, catalog)) if is_whole else []
     for key in sorted(snapshots, key=in_order):
         if reason := snapshots[key].definition_only:
-            warnings.append(Finding(*key, f"locked by definition only, because {reason}."))
+            advice = " Give it samples in its server's entry." if reason == REJECTS else ""
+            warnings.append(Finding(*key, f"locked by definition only, because {reason}.{advice}"))
         else:
             warnings += todays_date(snapshots[key])
     changes = changes_between(_only(old.entries, is_wanted), fresh) if old.entries else []

@@ -11,7 +11,7 @@ from .file import in_order, spelt_out
 
 _CONTEXT = 2
 # difflib is quadratic at worst, so a longer stretch is shown as removed and then added.
-_MOST_LINES_TO_ALIGN = 2000
+_MOST_LINES_TO_ALIGN = 10_000
 
 
 @dataclass(frozen=True, slots=True)

@@ -47,13 +47,18 @@ class Verifier:
         self._limits = limits
         self._records: WeakKeyDictionary[Source, _Record] = WeakKeyDictionary()
         self._flights: Flights[bool] = Flights()
-        self._names = {(server, key.name) for key in lock.entries for server in (key.server, None)}
+        self._servers_of: dict[str, set[str]] = {}
+        for key in lock.entries:
+            self._servers_of.setdefault(key.name, set()).add(key.server)
 
     def check_name(self, server: str | None, name: str) -> None:
         """Refuse a name that the lock lacks. This is all that can be known without a listing."""
-        if (server, name) not in self._names:
-            reason = "it is not in the lockfile. Add it with `mcp-prompts lock`."
-            raise LockRefusal(reason, server=server, prompt=name)
+        servers = self._servers_of.get(name, set())
+        if servers and (server is None or server in servers):
+            return
+        hint = f", which has that name under the server {min(servers)!r}" if servers else ""
+        reason = f"it is not in the lockfile{hint}. Add it with `mcp-prompts lock`."
+        raise LockRefusal(reason, server=server, prompt=name)
 
     async def check_definition(self, found: Found) -> Found:
         """Refuse a prompt whose definition or samples are not the locked ones.

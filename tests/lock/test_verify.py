@@ -51,6 +51,11 @@ def test_a_prompt_that_is_not_locked_is_refused(project, server):
         bridge.get_prompt("new")
 
 
+def test_an_entry_holds_for_its_own_server_only(project, server, open_bridge):
+    with pytest.raises(PolicyError, match="has that name under the server 'team'"):
+        open_bridge(server.entry, lock=project.lock).get_prompt("other")
+
+
 @pytest.mark.anyio
 async def test_concurrent_first_uses_share_one_check(project, server):
     before = len(server.requests())
