@@ -18,7 +18,7 @@ from ._stats import PromptStats, Stats
 from ._steps import Step, arun, run
 from .pipeline import Pipeline
 from .pipeline.arguments import merged
-from .pipeline.listing import Filter, list_prompts
+from .pipeline.listing import Filter
 from .sources.store import Store
 
 if TYPE_CHECKING:
@@ -114,7 +114,7 @@ class Bridge:
         A source that fails raises, or with `skip_unavailable` logs a warning.
         """
         wanted = Filter(server, name, description, tags, include_disabled, all_versions)
-        return run(list_prompts(self._pipeline.sources, wanted, skip_unavailable))
+        return run(self._pipeline.list_prompts(wanted, skip_unavailable))
 
     async def alist_prompts(
         self,
@@ -129,7 +129,7 @@ class Bridge:
     ) -> PromptList:
         """The async twin of `list_prompts`."""
         wanted = Filter(server, name, description, tags, include_disabled, all_versions)
-        return await arun(list_prompts(self._pipeline.sources, wanted, skip_unavailable))
+        return await arun(self._pipeline.list_prompts(wanted, skip_unavailable))
 
     def prompt(
         self,

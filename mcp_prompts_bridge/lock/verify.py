@@ -9,6 +9,7 @@ from .._errors import PolicyError, ServerUnavailableError
 from .._flights import Flights
 from .._info import PromptInfo
 from .._settings import Limits
+from .._telemetry import log
 from ..pipeline.fetch import fetch
 from ..pipeline.policy import DefinitionChanged
 from ..pipeline.resolve import Found
@@ -47,6 +48,7 @@ class Verifier:
         self._limits = limits
         self._records: WeakKeyDictionary[Source, _Record] = WeakKeyDictionary()
         self._flights: Flights[bool] = Flights()
+        self._left_out: set[Key] = set()
         self._servers_of: dict[str, set[str]] = {}
         for key in lock.entries:
             self._servers_of.setdefault(key.name, set()).add(key.server)
@@ -72,8 +74,8 @@ class Verifier:
             record = self._records[found.source] = _Record(found.listing, failed=record.failed)
         elif (prompt.name, prompt.version) in record.passed:
             return found
+        self.check_listed(found)
         key = Key.of(prompt)
-        self._check_listed(found, key)
         try:
             await self._flights.join((found.listing, key), lambda: self._resample(found, record))
         except ServerUnavailableError as outage:
@@ -94,7 +96,20 @@ class Verifier:
                 raise self._failure(found, f"its messages differ from the lockfile's. {_ADVICE}")
         return fetched
 
-    def _check_listed(self, found: Found, key: Key) -> None:
+    def shows(self, found: Found) -> bool:
+        """Whether a listing may show the prompt. As a tool, its description reaches models."""
+        try:
+            self.check_listed(found)
+        except LockRefusal as refusal:
+            if (key := Key.of(found.info)) not in self._left_out:
+                self._left_out.add(key)
+                log.warning("Left out of the listing: %s", refusal)
+            return False
+        return True
+
+    def check_listed(self, found: Found) -> None:
+        """Refuse a prompt whose definition is not the locked one."""
+        key = Key.of(found.info)
         self.check_name(key.server, key.name)
         if key not in self._entries:
             version = f"version {key.version!r}" if key.version else "unversioned form"

@@ -11,7 +11,7 @@ from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from .._errors import ArgumentError, BridgeError, ServerError, ServerUnavailableError
-from .._info import PromptInfo
+from .._info import PromptInfo, PromptList
 from .._rendered import RenderedPrompt
 from .._server import Server
 from .._settings import Settings
@@ -25,6 +25,7 @@ from .cache import Cache
 from .fallback import render_fallback
 from .fetch import fetch
 from .guarding import guard_input, guard_output
+from .listing import Filter, list_prompts
 from .resolve import Found, Sources, resolve
 
 if TYPE_CHECKING:
@@ -85,8 +86,15 @@ class Pipeline:
         return rendered
 
     async def info(self, prompt: "Prompt") -> PromptInfo:
-        """The listing's entry for a prompt that policy admits."""
-        return (await resolve(self.sources, prompt)).info
+        """The listing's entry for a prompt that policy and the lock admit."""
+        found = await resolve(self.sources, prompt)
+        if self._lock:
+            self._lock.check_listed(found)
+        return found.info
+
+    async def list_prompts(self, wanted: Filter, skip_unavailable: bool) -> PromptList:
+        """The catalog, filtered."""
+        return await list_prompts(self.sources, self._lock, wanted, skip_unavailable)
 
     async def complete(self, prompt: "Prompt", argument: str, prefix: str) -> list[str]:
         """Suggestions for one argument. What is typed leaves as an argument does, guards first."""

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from .._errors import BridgeError
 from .._info import PromptInfo, PromptList
 from .._telemetry import log
 from ..sources import Freshness
 from .policy import is_denied
-from .resolve import Sources, survey
+from .resolve import Found, Sources, survey
+
+if TYPE_CHECKING:
+    from ..lock.verify import Verifier
 
 
 class Filter(NamedTuple):
@@ -23,8 +26,10 @@ class Filter(NamedTuple):
     all_versions: bool
 
 
-async def list_prompts(sources: Sources, wanted: Filter, skip_unavailable: bool) -> PromptList:
-    """The prompts that policy admits and the filter wants, in each source's own order."""
+async def list_prompts(
+    sources: Sources, lock: "Verifier | None", wanted: Filter, skip_unavailable: bool
+) -> PromptList:
+    """The prompts that policy and the lock admit and the filter wants, in the sources' order."""
     servers = sources.select(wanted.server)
     disabled = await sources.disabled()
     name, description = (wanted.name or "").casefold(), (wanted.description or "").casefold()
@@ -51,7 +56,7 @@ async def list_prompts(sources: Sources, wanted: Filter, skip_unavailable: bool)
                 continue
             matches = filter(is_wanted, versions if wanted.all_versions else versions[:1])
             if (server, listed) not in disabled:
-                prompts.extend(matches)
+                prompts.extend(p for p in matches if not lock or lock.shows(Found(*view, p, None)))
             elif wanted.include_disabled:
                 prompts.extend(replace(prompt, enabled=False) for prompt in matches)
     return prompts
