@@ -121,4 +121,5 @@ def _store(location: str, project: Project) -> str | Path:
     scheme, separator, path = location.partition(":///")
     if separator and scheme.startswith("sqlite") and not path.startswith((":memory:", "file:")):
         return f"{scheme}:///{project.path('store', path)}" if path else location
-    return location if "://" in location else project.path("store", location)
+    # The store explains what is neither a path nor a URL that it takes.
+    return location if ":" in location[2:] else project.path("store", location)

@@ -71,6 +71,8 @@ def read_entry(name: str, written: Any, project: Project) -> dict[str, Any] | No
         return None
     stated = {key: value for key, value in _KEYS.read(written).items() if value != ""}
     refuse_stray_policy(written)
+    if "allow" in map(folded, written):
+        stated.setdefault("allow", [])  # With its last pattern taken out, it must not allow all.
     entry: dict[str, Any] = {}
     try:
         if not _is_enabled(stated, project):
@@ -80,12 +82,10 @@ def read_entry(name: str, written: Any, project: Project) -> dict[str, Any] | No
         entry |= _connection(stated, project)
     except Unusable as fault:
         entry["problem"] = f"{project.config}: {fault.reason}"
-    if name == STORE:
-        raise ConfigError("that name is reserved for added prompts. Give the server another.")
     try:
         server_settings(name, entry, {})
     except ConfigError as error:
-        if "${" not in str([stated.get(key) for key in (*_KINDS, "headers")]):
+        if name == STORE or "${" not in str([stated.get(key) for key in (*_KINDS, "headers")]):
             raise
         # What a variable holds is no fault of the file's.
         return _policy(stated, project) | {"problem": f"{project.config}: {error.reason}"}

@@ -10,7 +10,19 @@ from .._errors import ConfigError
 from .._settings import Limits
 
 _CLIENT_FOLDERS = frozenset(
-    ".vscode .cursor .codex .gemini .claude .roo .zed .windsurf .amazonq .kiro .continue".split()
+    [
+        ".vscode",
+        ".cursor",
+        ".codex",
+        ".gemini",
+        ".claude",
+        ".roo",
+        ".zed",
+        ".windsurf",
+        ".amazonq",
+        ".kiro",
+        ".continue",
+    ]
 )
 _VARIABLE = re.compile(
     r"\$\$\{"

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from .._documents import located, read_bytes
-from .._errors import ConfigError
+from .._errors import ConfigError, LimitError
 from .._media import media_type
 from .._settings import Limits
 
@@ -22,6 +22,7 @@ class Attachments:
         self._root = root
         self._limits = limits
         self._data: dict[Path, str] = {}
+        self._size = 0
 
     def block(self, kind: str, written: str, mime_type: str | None) -> dict[str, Any]:
         """The MCP content block that holds the file."""
@@ -49,4 +50,7 @@ class Attachments:
             if not os.path.isfile(real):
                 raise ConfigError("there is no such file. A path starts at the prompt's own file.")
             self._data[real] = b64encode(read_bytes(real, self._limits.file_bytes)).decode()
+        self._size += len(self._data[real])
+        if self._size > (limit := self._limits.reply_bytes):
+            raise LimitError(f"one file attaches more than Limits.reply_bytes, {limit:,} bytes.")
         return self._data[real]

@@ -1,6 +1,7 @@
 """Find the prompt files of a file or a folder tree, and read each again only when it changes."""
 
 import os
+import stat
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -41,10 +42,10 @@ class Tree:
     def __len__(self) -> int:
         return len(self._files)
 
-    def read(self) -> tuple[list[Definition], list[BridgeError]]:
-        """The last good definitions of each file, and the error of each that is now broken."""
+    def read(self) -> tuple[dict[str, list[Definition]], list[BridgeError]]:
+        """The last good definitions by file, and the error of each file that is now broken."""
         try:
-            is_folder = self._path.is_dir()
+            is_folder = stat.S_ISDIR(os.stat(self._path).st_mode)
             root = self._path if is_folder else self._path.parent
             paths = list(self._walk(str(root), set())) if is_folder else [str(self._path)]
         except OSError as error:
@@ -52,9 +53,9 @@ class Tree:
         self._files = {path: self._current(path, root) for path in paths}
         # A file that a prompt attaches is content, even if its name is like a prompt file's.
         attached = {p for own, file in self._files.items() for p in file.attached if p != own}
-        files = [file for path, file in self._files.items() if path not in attached]
-        definitions = [definition for file in files for definition in file.definitions]
-        return definitions, [file.error for file in files if file.error]
+        files = {path: file for path, file in self._files.items() if path not in attached}
+        errors = [file.error for file in files.values() if file.error]
+        return {path: file.definitions for path, file in files.items()}, errors
 
     def _current(self, path: str, root: Path) -> _File:
         old, stamp = self._files.get(path), _stamp(path)
@@ -64,9 +65,10 @@ class Tree:
         attachments = Attachments(file.parent, root, self._limits)
         definitions, error = old.definitions if old else [], None
         try:
-            if (found := read_file(file, attachments, self._limits)) is None and definitions:
-                # Many editors empty a file before they write it.
-                raise ConfigError(f"{path}: it is empty. Delete it to remove its prompts.")
+            found = read_file(file, attachments, self._limits)
+            # Many editors empty a file before they write it. Only a new one in a folder may be so.
+            if found is None and (definitions or file == self._path):
+                raise ConfigError(f"{path}: it is empty.")
             if found is not None and found != definitions:
                 definitions = found
         except (ConfigError, LimitError) as fault:
@@ -107,10 +109,10 @@ def read_definitions(
     path: str | os.PathLike[str], limits: Limits | None = None
 ) -> list[Definition]:
     """The prompts of a file or a folder tree. Includes are checked later, by `PromptSet`."""
-    definitions, errors = Tree(Path(path), limits or Limits()).read()
+    by_file, errors = Tree(Path(path), limits or Limits()).read()
     if errors:
         raise errors[0]
-    return definitions
+    return [definition for definitions in by_file.values() for definition in definitions]
 
 
 def _stamp(path: str) -> Stamp:

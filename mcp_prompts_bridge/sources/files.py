@@ -2,8 +2,10 @@
 
 import threading
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 from time import monotonic
+from typing import TypeAlias
 
 from .._errors import BridgeError, ConfigError, LimitError
 from .._info import PromptInfo
@@ -18,6 +20,9 @@ from . import Fetched, Freshness, Listing
 _PAUSE = 0.25
 _PAUSE_PER_FILE = 0.0002
 _SMALL_TREE = 500
+_MOST_RETRIES = 20
+
+_Files: TypeAlias = dict[str, list[Definition]]
 
 
 class FileSource:
@@ -31,7 +36,9 @@ class FileSource:
         self._tree = Tree(path, limits)
         self._lock = threading.Lock()
         self._prompts = PromptSet(name, (), limits)
-        self._linked: list[Definition] | None = None
+        self._tried: _Files | None = None
+        self._misfits: list[BridgeError] = []
+        self._linked: _Files | None = None
         """What `_prompts` was made from; None until the files have loaded once."""
         self._told: set[str] = set()
         self._due = 0.0
@@ -78,15 +85,31 @@ class FileSource:
 
     def _load(self) -> list[BridgeError]:
         """Take up whatever has changed and is sound, and give the errors of the rest."""
-        errors: list[BridgeError] = []
         try:
-            definitions, errors = self._tree.read()
-            if definitions != self._linked and not (errors and self._linked is None):
-                self._prompts = PromptSet(self._name, definitions, self._limits)
-                self._linked = definitions
+            files, errors = self._tree.read()
+        except ConfigError as error:
+            return [error]
+        if files != self._tried and not (errors and self._linked is None):
+            self._tried, self._misfits = files, self._link(files)
+        return errors + self._misfits
+
+    def _link(self, files: _Files) -> list[BridgeError]:
+        """Serve these files; if they do not fit together, each changed one that does fit."""
+        if not (misfit := self._try(files)):
+            return []
+        if self._linked is not None:
+            changed = [p for p in self._linked | files if self._linked.get(p) != files.get(p)]
+            for path in changed[:_MOST_RETRIES]:
+                self._try(self._linked | {path: files.get(path, [])})
+        return [misfit]
+
+    def _try(self, files: _Files) -> BridgeError | None:
+        try:
+            self._prompts = PromptSet(self._name, chain(*files.values()), self._limits)
         except (ConfigError, LimitError) as error:
-            errors.append(error)
-        return errors
+            return error
+        self._linked = files
+        return None
 
     def _put_off(self) -> None:
         self._due = monotonic() + _PAUSE + _PAUSE_PER_FILE * len(self._tree)
