@@ -12,7 +12,7 @@ from typing import Any
 
 from .._errors import ConfigError, LimitError
 from .json_text import parse_json
-from .values import Number
+from .values import NO_BREAK_ADVICE, Number
 
 YAML_SUFFIXES = (".yaml", ".yml")
 
@@ -65,6 +65,8 @@ def parse_documents(text: str, suffix: str, limit: int) -> list[Any]:
     """The documents that are not empty; only YAML can have several. JSON is the default."""
     if text.isspace():
         return []
+    if text.startswith("```"):
+        raise ConfigError("line 1: remove the Markdown code fence around it.")
     if suffix.lower() in YAML_SUFFIXES:
         from .yaml_text import parse_yaml
 
@@ -75,7 +77,8 @@ def parse_documents(text: str, suffix: str, limit: int) -> list[Any]:
         try:
             return [tomllib.loads(text, parse_float=Number)]
         except ValueError as error:
-            raise ConfigError(f"this is not valid TOML: {error}.") from None
+            advice = NO_BREAK_ADVICE if "\xa0" in text else ""
+            raise ConfigError(f"this is not valid TOML: {error}.{advice}") from None
     return parse_json(text)
 
 

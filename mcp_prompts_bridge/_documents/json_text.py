@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from .._errors import ConfigError
-from .values import Number
+from .values import NO_BREAK_ADVICE, Number
 
 # An unclosed string or comment runs to the end, so that no pattern looks at any text twice.
 _STRING = r'"(?:[^"\\]++|\\.)*+"?'
@@ -29,6 +29,7 @@ def parse_json(text: str) -> list[Any]:
     except json.JSONDecodeError as error:
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         advice = " Write each backslash twice." if "escape" in cause else ""
+        advice = NO_BREAK_ADVICE if text.startswith("\xa0", error.pos) else advice
         place = f"line {error.lineno}, column {error.colno}"
         raise ConfigError(f"{place}: this is not valid JSON: {cause}.{advice}") from None
     except _RepeatedKey:

@@ -9,6 +9,9 @@ from .._errors import ConfigError, suggest
 from .._results import text_or_none
 
 JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?")
+CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+"""Characters that break a line, or reorder it."""
+NO_BREAK_ADVICE = " It has no-break spaces, as text from a web page does. Use plain ones."
 
 _FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True)
 _FLAGS |= dict.fromkeys(("false", "no", "off", "0"), False)
@@ -50,7 +53,7 @@ class Keys:
         values: dict[str, Any] = {}
         for key, value in mapping.items():
             name = self._name_of(key)
-            if name and value is not None and values.setdefault(name, value) != value:
+            if name and value is not None and value not in (values.setdefault(name, value),):
                 raise ConfigError(f"{name!r} is there twice, once as {key!r}.")
         return values
 

@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 
 from .._errors import ConfigError, LimitError
-from .values import JSON_NUMBER, Number
+from .values import JSON_NUMBER, NO_BREAK_ADVICE, Number
 
 _Parser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
@@ -30,6 +30,8 @@ def parse_yaml(text: str, limit: int) -> list[Any]:
         line = text.split("\n")[mark.line : mark.line + 1] or [""]
         if re.match(r" *\t", line[0]):
             advice = " Indent with spaces, not tabs."
+        elif ":\xa0" in text:
+            advice = NO_BREAK_ADVICE
         elif "escape" in f"{error.problem} {error.context}" or "hex" in f"{error.problem}":
             advice = " Text with backslashes goes in single quotes."
         else:

@@ -1,8 +1,10 @@
 """Read the config file of an MCP client as the settings of a bridge."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from .._documents import located, parse_documents, read_text
 from .._documents.values import Keys, as_list, as_text
@@ -118,8 +120,7 @@ def _text(key: str, settings: dict[str, Any], project: Project) -> str:
 def _store(location: str, project: Project) -> str | Path:
     if not location:
         return project.config.with_name("mcp-prompts.db")
-    scheme, separator, path = location.partition(":///")
-    if separator and scheme.startswith("sqlite") and not path.startswith((":memory:", "file:")):
-        return f"{scheme}:///{project.path('store', path)}" if path else location
+    if sqlite := re.fullmatch(r"(?i)sqlite3?(?:\+\w+)?:///(?!:memory:)([^?]+)", location):
+        return project.path("store", unquote(sqlite[1]))
     # The store explains what is neither a path nor a URL that it takes.
     return location if ":" in location[2:] else project.path("store", location)

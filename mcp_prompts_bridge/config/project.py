@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from .._documents import located, read_text
+from .._documents.values import CONTROL
 from .._errors import ConfigError
 from .._settings import Limits
 
@@ -77,7 +78,7 @@ class Project:
 
     def path(self, key: str, written: str, start: Path | None = None) -> Path:
         """The absolute form of a path, which may have been written on Windows."""
-        if re.search(r"[\0-\x1f]", written):
+        if CONTROL.search(written):
             raise ConfigError(f"{key} has a control character. Write each backslash twice.")
         return (start or self.folder) / os.path.expanduser(written.replace("\\", "/"))
 

@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from .._documents import located, read_bytes
+from .._documents.values import CONTROL
 from .._errors import ConfigError, LimitError
 from .._media import media_type
 from .._settings import Limits
@@ -40,7 +41,7 @@ class Attachments:
             return {"type": kind, "data": data, "mimeType": mime_type}
 
     def _read(self, path: Path) -> str:
-        if not str(path).isprintable():
+        if CONTROL.search(str(path)):
             raise ConfigError("a path cannot hold control characters. Write it with '/'.")
         real = Path(os.path.realpath(path))
         if not real.is_relative_to(os.path.realpath(self._root)):

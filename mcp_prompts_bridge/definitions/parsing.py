@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from .._documents import located
-from .._documents.values import Keys, as_flag, as_list, as_text, as_words
+from .._documents.values import CONTROL, Keys, as_flag, as_list, as_text, as_words
 from .._errors import ConfigError, suggest
 from .._info import ArgumentInfo
 from .._settings import Limits
@@ -81,7 +81,7 @@ def _details(stated: Json) -> Json:
     if "name" not in details:
         raise ConfigError("it needs a name.")
     for key in ("name", "version"):
-        if not (text := details.get(key, "")).isprintable() or len(text) > 255:
+        if CONTROL.search(text := details.get(key, "")) or len(text) > 255:
             raise ConfigError(f"{key} must be one line of at most 255 visible characters.")
     return details
 

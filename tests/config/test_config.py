@@ -181,8 +181,9 @@ def test_settings_and_yaml_scalars(save, tmp_path):
 def test_where_the_store_is(save, tmp_path):
     for written, expected in {
         "data/p.db": tmp_path / "data/p.db",
-        "sqlite:///p.db": f"sqlite:///{tmp_path}/p.db",
-        "sqlite:////var/p.db": "sqlite:////var/p.db",
+        "sqlite:///p.db": tmp_path / "p.db",
+        "sqlite:////var/p.db": Path("/var/p.db"),
+        ":memory:": ":memory:",
         "postgresql://u:${TEAM_TOKEN}@db/p": "postgresql://u:t0ken@db/p",
     }.items():
         assert read_config(save({"store": written}))["store"] == expected

@@ -3,6 +3,7 @@
 import json
 import tracemalloc
 from base64 import b64encode
+from math import nan
 
 import pytest
 from hypothesis import given
@@ -101,6 +102,7 @@ def test_placeholders_become_required_arguments(load):
         ({"template": "x", "arguments": [{"name": "a", "choices": [1]}]}, "no key 'choices'"),
         ({"template": "x", "arguments": [{"name": "a", "required": "maybe"}]}, "true or false"),
         ({"template": "x", "arguments": {"a": {"enum": [1], "default": 2}}}, "its default must"),
+        ({"template": "x", "arguments": {"a": {"type": "number", "default": nan}}}, "a number"),
         ({"template": "x", "arguments": {"a": "string"}}, "say what its value is"),
     ],
 )
@@ -112,7 +114,7 @@ def test_a_wrong_definition_names_its_cause(stated, cause):
 @pytest.mark.parametrize(
     ("rule", "good", "bad"),
     [
-        ({"type": "integer"}, ["5", 5, -3], ["5.5", "1_0", "٥", "", True, "9" * 5000]),
+        ({"type": "integer"}, ["5", 5, -3], ["5.5", "1_0", "\u0665", "", True, "9" * 5000]),
         ({"type": "number"}, ["1.50", 2, "1e3"], ["nan", "inf", "1,5"]),
         ({"type": "boolean"}, [True, "false", "True"], ["maybe", 2]),
         ({"type": "array"}, [[1], "[]"], ["{}", "[" * 5000]),
@@ -228,13 +230,13 @@ def test_an_oversized_render_is_refused_before_it_is_built(load):
 
 
 def test_attachments_render_and_travel_with_the_definition(load, write, folder):
-    write("media/dot.png", PNG)
+    write("media/1\u202fPM.png", PNG)
     write("media/beep.wav", b"RIFF\0\0\0\0WAVEfmt ")
     write("media/spec.pdf", b"%PDF-1.4 \xff")
     write("media/schema.json", '{"not a prompt": "{{ a }}"}')
     blocks = user(
         {"type": "text", "text": "{{ a }}", "annotations": {"priority": 1}},
-        {"image": "media\\dot.png"},
+        {"image": "media\\1\u202fPM.png"},
         {"type": "audio", "path": "media/beep.wav"},
         {"file": "./media/spec.pdf"},
         {"file": "media/schema.json"},

@@ -43,7 +43,7 @@ def test_how_a_file_is_saved_changes_nothing(write, name, saved):
         ("p.json", '// c\n[{"template": "http://a /* b */ ,]", /* c */},]', "http://a /* b */ ,]"),
         ("p.json", '{"prompts": [null, {"template": "a\nb", "tags": null}]}', "a\nb"),
         ("p.JSON", '{"$schema": "x", "prompts": {"p": "a"}}', "a"),
-        ("p.yml", "---\nname: p\ntemplate: a # why\n---\nname: q\ntemplate: b\n---\n", "a"),
+        ("p.yml", "---\nname: p\ntemplate: a # why\n---\nname: q\u200cr\ntemplate: b\n---\n", "a"),
         ("p.yaml", "- &a {name: q, template: t}\n- {<<: *a, name: p}", "t"),
         ("p.yaml", "template: 007", "007"),
         ("p.yaml", "arguments: {a: {default: no}}\ntemplate: is {a}", "is no"),
@@ -83,6 +83,9 @@ def test_ordinary_ways_to_type_a_prompt(write, name, content, text):
         ("p.md", "---\ndescripton: a\n---\nbody", ".*Did you mean 'description'"),
         ("p.md", "one\ncafé".encode("cp1252"), "line 2: .*Save the file as UTF-8"),
         ("p.md", "\n", "it is empty"),
+        ("p.json", "```json\n{}\n```", "line 1: remove the Markdown code fence"),
+        ("p.json", '{"name":\xa0"p"}', "line 1, .*no-break"),
+        ("p.yaml", "name:\xa0p\ntemplate: a", "line 2, .*no-break"),
         ("p.txt", "body", "a prompt file's name ends with"),
     ],
 )
