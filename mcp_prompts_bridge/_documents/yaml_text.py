@@ -121,7 +121,7 @@ class _Builder:
 
     def _check_uncut(self, event: Any) -> None:
         if type(event) is yaml.ScalarEvent and not event.style:
-            end = event.end_mark
+            end: Any = event.end_mark
             line = "".join(self._lines[end.line : end.line + 1])
             if re.match(r" #\w", line[end.column : end.column + 3]):
                 raise ConfigError(f"{_line(event)}: '#' would cut this text short. {_QUOTE_IT}")
