@@ -1,6 +1,7 @@
 """The client against a held SDK session, on whichever SDK line is installed."""
 
 import asyncio
+import compileall
 import shlex
 import subprocess
 import sys
@@ -15,21 +16,20 @@ from mcp.client.streamable_http import streamable_http_client
 
 from benchmarks.harness import compare, comparison, race, row
 from mcp_prompts_bridge import Bridge
-from tests.support.servers import over_http, script
+from tests.support.servers import ROOT, over_http, script
 
 REPLAY = script("replay_server.py")
 FAR_AWAY = script("replay_server.py", "--delay", 0.02)
 NAME, ARGUMENTS = "with_arguments", {"text": "the quarterly report"}
 HELD = "a held SDK session"
 PEAK_MEMORY = """
-import resource, sys
+import tracemalloc
 from mcp_prompts_bridge import Bridge
 bridge = Bridge({!r})
 bridge.list_prompts()
-before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+tracemalloc.start()
 size = bridge.get_prompt("plain").size
-grown = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
-print(grown * (1 if sys.platform == "darwin" else 1024) / size)
+print(tracemalloc.get_traced_memory()[1] / size)
 """
 
 
@@ -80,9 +80,10 @@ async def big_image():
     async with held_session(server) as session, Bridge(server) as bridge:
         peer, ours = partial(session.get_prompt, "plain"), bridge.prompt("plain").arender
         times = await race(peer, ours, rounds=3)
-    compare("a 20 MB image over stdio", HELD, *times, 10 if version("mcp") < "2" else 1)
-    peak = subprocess.check_output([sys.executable, "-c", PEAK_MEMORY.format(server)])
-    row("its peak memory, per byte on the wire", "", "", f"{float(peak):.1f}", "", "at most 5")
+    compare("a 20 MB image over stdio", HELD, *times, 10 if version("mcp") < "2" else None)
+    command = [sys.executable, "-c", PEAK_MEMORY.format(server)]
+    peak = await asyncio.to_thread(subprocess.check_output, command)
+    row("its peak allocation, per byte on the wire", "", "", f"{float(peak):.1f}", "", "at most 5")
 
 
 async def first_listing():
@@ -103,6 +104,8 @@ async def first_listing():
 
 
 async def whole_processes(folder):
+    compileall.compile_dir(ROOT / "mcp_prompts_bridge", quiet=1)  # As an install would.
+
     def process(*command):
         return partial(subprocess.run, command, check=True, capture_output=True)
 

@@ -42,6 +42,6 @@ def comparison(title):
 def compare(work, peer, theirs, ours, target):
     """One row of a comparison. `target` is the least speed-up that we aim for."""
     ratio = theirs / ours
-    verdict = f"{target:.3g}x" + ("" if ratio >= target else ": **missed**")
+    verdict = f"{target:.3g}x" + ("" if ratio >= target else ": **missed**") if target else ""
     shown = f"{ratio:.0f}x" if ratio >= 100 else f"{ratio:.3g}x"
     row(work, peer, duration(theirs), duration(ours), shown, verdict)

@@ -6,6 +6,7 @@ import contextvars
 import os
 import threading
 from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from ._errors import ConfigError
@@ -101,9 +102,25 @@ def _running_loop() -> asyncio.AbstractEventLoop:
         with _starting:
             if _loop is None:
                 loop = asyncio.new_event_loop()
+                vars(loop)["run_in_executor"] = _in_daemon_thread
                 threading.Thread(target=loop.run_forever, name=THREAD_NAME, daemon=True).start()
                 _loop = loop
     return _loop
+
+
+def _in_daemon_thread(_: object, function: Callable[..., T], *args: Any) -> asyncio.Future[T]:
+    """Stands in for the loop's executor, which refuses all work once the main thread has ended."""
+    outcome: Future[T] = Future()
+
+    def work() -> None:
+        if outcome.set_running_or_notify_cancel():
+            try:
+                outcome.set_result(function(*args))
+            except BaseException as error:
+                outcome.set_exception(error)
+
+    threading.Thread(target=work, name=f"{THREAD_NAME}-worker", daemon=True).start()
+    return asyncio.wrap_future(outcome)
 
 
 @atexit.register

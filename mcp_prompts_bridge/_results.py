@@ -13,6 +13,8 @@ from ._media import charset_of, checked_base64, media_part, media_type
 # its blocks with these `_meta` keys so that both can be restored.
 ROLE_MARK = "mcp-prompts-bridge/role"
 CONTINUES_MARK = "mcp-prompts-bridge/continues"
+# And with this, in an error's data or a listing's `_meta`, it tells of a source that is down.
+UNAVAILABLE_MARK = "mcp-prompts-bridge/unavailable"
 
 Links: TypeAlias = dict[str, tuple[Part, ...] | None]
 

@@ -31,7 +31,10 @@ class Listing:
         *,
         undescribed: Iterable[tuple[str, str | None]] = (),
         unselectable: Iterable[str] = (),
+        is_partial: bool = False,
     ):
+        self.is_partial = is_partial
+        """It is a gateway's, and lacks the prompts of a source that is down."""
         self.versions: dict[str, list[PromptInfo]] = {}
         """Each name's versions, highest first."""
         self.undescribed = frozenset(undescribed)

@@ -35,6 +35,7 @@ GOOD = RESULT % '{"messages":[{"role":"user","content":"fine"}]}'
         ("429", "http"),
         ("forget-session", "http"),
         ("cut-once", "http"),
+        ("resume", "http"),
     ],
 )
 def test_the_caller_does_not_notice(fault, transport, faulty, open_bridge):

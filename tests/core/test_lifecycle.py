@@ -161,3 +161,17 @@ def test_importing_and_building_a_bridge_load_nothing_heavy():
     heavy = {"mcp", "asyncio", "pydantic", "sqlalchemy", "opentelemetry", "rich", "click"}
     program = f"import sys\nprint({heavy!r} & set(sys.modules))"
     assert run_program("http://127.0.0.1:1/mcp", program) == ["set()"]
+
+
+@pytest.mark.parametrize("transport", ["stdio", "http"])
+def test_a_thread_may_outlive_the_main_one(transport, faulty):
+    source = faulty("none", transport).source
+    program = """
+import threading
+def work():
+    threading.main_thread().join()
+    print(bridge.get_prompt("plain").text)
+threading.Thread(target=work).start()
+"""
+    by_name = source.replace("127.0.0.1", "localhost") if transport == "http" else source
+    assert run_program(by_name, program) == [PLAIN]

@@ -2,7 +2,6 @@
 
 import asyncio
 import importlib
-import sys
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass
@@ -43,20 +42,14 @@ class Peer:
 
 async def load_sdk() -> Any:
     """The SDK module. Its import takes a second, so it happens off the loop."""
-    if f"{__package__}.http" not in _loaded:
-        await asyncio.to_thread(importlib.import_module, f"{__package__}.http")
-        _loaded.add(f"{__package__}.http")
-    return sys.modules[f"{__package__}.sdk"]
-
-
-_loaded: set[str] = set()
+    return await asyncio.to_thread(importlib.import_module, ".sdk", __package__)
 
 
 class Connection:
     """A wire, the SDK's session on it, and the one task that owns both."""
 
     def __init__(self, peer: Peer, dialect: Dialect):
-        self.exchange = Exchange(peer.reply_limit, peer.on_list_changed)
+        self.exchange = Exchange(peer.reply_limit, peer.on_list_changed, self._to_session)
         self.stamp: Json | None = None
         """What 2026-07-28 wants in each request's `_meta`. None on the older protocol."""
         self._peer = peer
@@ -129,11 +122,11 @@ class Connection:
     def _open_wire(self) -> AbstractAsyncContextManager[Wire]:
         peer, transport = self._peer, self._dialect.transport
         if transport == "stdio":
-            return open_stdio(peer.settings, self.exchange, self._to_session)
+            return open_stdio(peer.settings, self.exchange)
         from .http import open_http
 
         sse = transport == "sse"
-        return open_http(peer.settings, peer.headers, self.exchange, self._to_session, sse=sse)
+        return open_http(peer.settings, peer.headers, self.exchange, sse=sse)
 
     async def _hold_session(self) -> None:
         import anyio
@@ -150,7 +143,7 @@ class Connection:
                 await asyncio.gather(*tasks, return_exceptions=True)
 
     def _to_session(self, message: Json) -> None:
-        if self._inbox is not None and self.exchange.is_for_session(message):
+        if self._inbox is not None:
             with suppress(Exception):  # Not JSON-RPC, a flood, or the session is gone.
                 self._inbox.send_nowait(self._sdk.wrap(message))
 

@@ -49,7 +49,7 @@ class Endpoint:
                 result = await self._persist(method, params, needs)
             except Fault as fault:
                 error = self._explain(fault, params)
-                if fault.kind is ServerUnavailableError:
+                if fault.kind is ServerUnavailableError and not isinstance(fault, ErrorReply):
                     connected = self._connection is not None and self._opening is None
                     health.failed(fault, error.reason, started_at, connected=connected)
                 else:

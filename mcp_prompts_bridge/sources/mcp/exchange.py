@@ -36,8 +36,14 @@ class Wire(Protocol):
 class Exchange:
     """The requests in flight on a connection, and the fault that ended it."""
 
-    def __init__(self, reply_limit: int, on_list_changed: Callable[[], None]):
+    def __init__(
+        self,
+        reply_limit: int,
+        on_list_changed: Callable[[], None],
+        to_session: Callable[[Json], None],
+    ):
         self.reply_limit = reply_limit
+        self._to_session = to_session
         self.ended: asyncio.Future[Fault] = asyncio.get_running_loop().create_future()
         self.heard = 0
         """How many messages have come, to tell a slow server from a dead one."""
@@ -65,19 +71,28 @@ class Exchange:
         """Stop waiting for a request. True if it was still unanswered."""
         return self._waiting.pop(str(request_id), None) is not None
 
-    def is_for_session(self, message: Json) -> bool:
-        """Whether this is a request of the server, or a reply to the session."""
-        return "id" in message and ("method" in message or str(message["id"]) in self._handshakes)
+    def is_waiting(self, request_id: int) -> bool:
+        """Whether a request of ours is still unanswered."""
+        return str(request_id) in self._waiting
+
+    def hand_on(self, reply: Json | None) -> bool:
+        """Give a reply to the SDK's session, if it answers a request of the session's."""
+        if reply is None or str(reply.get("id")) not in self._handshakes:
+            return False
+        self._to_session(reply)
+        return True
 
     def receive(self, message: Json) -> Json | None:
-        """Take one message of the server. Gives what the SDK should see of it, if anything."""
+        """Take one message of the server. For a reply, gives what the SDK should see of it."""
         self.heard += 1
         if "method" in message:
             if message["method"] == "notifications/prompts/list_changed":
                 self._on_list_changed()
             elif message["method"] == "notifications/subscriptions/acknowledged":
                 self.subscribed.set()
-            return message if message.get("id") is not None else None
+            elif message.get("id") is not None:
+                self._to_session(message)
+            return None
         request_id, result = message.get("id"), message.get("result")
         if message.get("error") is not None:
             return self.fail(request_id, ErrorReply(message["error"]))

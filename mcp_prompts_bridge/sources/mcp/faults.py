@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..._errors import BridgeError, LimitError, ServerError, ServerUnavailableError
+from ..._results import UNAVAILABLE_MARK
 
 PERSISTENT_ATTEMPTS = 8
 FEW_ATTEMPTS = 3
@@ -38,7 +39,9 @@ class ErrorReply(Fault):
         detail = error if isinstance(error, dict) else {"message": error}
         self.code = code if isinstance(code := detail.get("code"), int) else 0
         reason = f"it answered with error {self.code}:"
-        super().__init__(reason, ServerError, str(detail.get("message")), dialect=True)
+        is_outage = isinstance(data := detail.get("data"), dict) and data.get(UNAVAILABLE_MARK)
+        kind = ServerUnavailableError if is_outage else ServerError
+        super().__init__(reason, kind, str(detail.get("message")), dialect=True)
 
 
 def nonsense(what: str) -> Fault:

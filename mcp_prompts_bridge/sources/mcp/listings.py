@@ -5,7 +5,7 @@ from typing import Any
 
 from ..._errors import LimitError, ServerError
 from ..._info import ArgumentInfo, PromptInfo
-from ..._results import text_or_none
+from ..._results import UNAVAILABLE_MARK, text_or_none
 from ..._telemetry import log
 from .. import Listing
 from .exchange import Json
@@ -19,7 +19,7 @@ class Pages:
     def __init__(self, server: str, limit: int):
         self.ttl: float | None = None
         """The shortest lifetime, in seconds, that any page was given."""
-        self.selectable: set[str] = set()
+        self._selectable: set[str] = set()
         """The prompts whose version a request can choose, in FastMCP's way."""
         self._server = server
         self._limit = limit
@@ -28,12 +28,14 @@ class Pages:
         self._cursors: set[str] = set()
         self._idle_pages = 0
         self._malformed = 0
+        self._is_partial = False
 
     def add(self, page: Json) -> str | None:
         """Take a page, and give the cursor of the next one. An empty cursor is not the end."""
         entries, cursor, ttl = page.get("prompts"), page.get("nextCursor"), page.get("ttlMs")
         if not isinstance(entries, list) or not isinstance(cursor, str | int | None):
             raise ServerError("its listing is malformed.", server=self._server)
+        self._is_partial |= _object(page.get("_meta")).get(UNAVAILABLE_MARK) is True
         before = len(self._prompts)
         for entry in entries:
             self._add_entry(entry)
@@ -61,7 +63,8 @@ class Pages:
         return Listing(
             [*self._prompts.values(), *undescribed.values()],
             undescribed=undescribed,
-            unselectable=(name for name, _ in self._prompts if name not in self.selectable),
+            unselectable=(name for name, _ in self._prompts if name not in self._selectable),
+            is_partial=self._is_partial,
         )
 
     def _add_entry(self, entry: Any) -> None:
@@ -73,7 +76,7 @@ class Pages:
         self._prompts.setdefault((prompt.name, prompt.version), prompt)
         fastmcp = _object(_object(entry.get("_meta")).get("fastmcp"))
         if fastmcp.get("version") is not None:
-            self.selectable.add(prompt.name)
+            self._selectable.add(prompt.name)
             for version in _texts(fastmcp.get("versions")):
                 if version != prompt.version:
                     other = replace(prompt, version=version, arguments=(), deprecated=False)

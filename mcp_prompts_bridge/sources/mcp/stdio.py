@@ -11,7 +11,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from typing import Any, cast
 
@@ -38,10 +38,9 @@ _REPLY_START = re.compile(rb'\{\s*"(?:jsonrpc|id|result|error)"\s*:')
 class Child(asyncio.SubprocessProtocol):
     """Reads a child's replies and the end of its stderr, and notices when it is gone."""
 
-    def __init__(self, exchange: Exchange, to_session: Callable[[Json], None]):
+    def __init__(self, exchange: Exchange):
         self.exited = asyncio.Event()
         self._exchange = exchange
-        self._to_session = to_session
         self._lines = Lines(exchange.reply_limit)
         self._stderr = b""
 
@@ -59,11 +58,9 @@ class Child(asyncio.SubprocessProtocol):
             return
         for line in self._lines.feed(data):
             if isinstance(line, Oversized):
-                message = self._exchange.fail_oversized(line)
+                self._exchange.hand_on(self._exchange.fail_oversized(line))
             else:
-                message = self._read(line)
-            if message:
-                self._to_session(message)
+                self._exchange.hand_on(self._read(line))
 
     def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
         if fd != 2:
@@ -117,9 +114,7 @@ def _parsed(line: bytearray) -> Json | None:
 
 
 @asynccontextmanager
-async def open_stdio(
-    settings: ServerSettings, exchange: Exchange, to_session: Callable[[Json], None]
-) -> AsyncIterator[Wire]:
+async def open_stdio(settings: ServerSettings, exchange: Exchange) -> AsyncIterator[Wire]:
     """Start the child; on leaving, end it and all that it started."""
     assert settings.command is not None
     inherited = {name: os.environ[name] for name in _INHERITED.split() if name in os.environ}
@@ -129,7 +124,7 @@ async def open_stdio(
         command = shutil.which(command, path=env.get("PATH")) or command  # npx is npx.cmd
     try:
         process, child = await asyncio.get_running_loop().subprocess_exec(
-            lambda: Child(exchange, to_session),
+            lambda: Child(exchange),
             command,
             *settings.args,
             env=env,
