@@ -16,6 +16,7 @@ from .._errors import (
     PromptNotFoundError,
     ServerUnavailableError,
 )
+from .._results import UNAVAILABLE_MARK
 from .._telemetry import log
 from ..lock.verify import LockRefusal
 from ..sources.store import StoreError
@@ -40,7 +41,8 @@ def for_reader(error: BridgeError, name: str | None = None) -> MCPError:
         return MCPError(INTERNAL_ERROR, where + _logged(error))
     if name is not None and isinstance(error, PolicyError | LimitError):
         return MCPError(INTERNAL_ERROR, where + error.reason)
-    return MCPError(INTERNAL_ERROR, where + _logged(error))
+    mark = {UNAVAILABLE_MARK: True} if isinstance(error, ServerUnavailableError) else None
+    return MCPError(INTERNAL_ERROR, where + _logged(error), mark)
 
 
 def for_admin(error: BridgeError) -> tuple[int, str]:

@@ -11,8 +11,9 @@ from mcp.server.models import InitializationOptions
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, PromptsListChanged
 
 from .._bridge import Bridge
-from .._errors import BridgeError
+from .._errors import BridgeError, ServerUnavailableError
 from .._prompt import Prompt
+from .._results import UNAVAILABLE_MARK
 from .._telemetry import is_observed
 from .._version import __version__
 from . import wire
@@ -80,9 +81,12 @@ class PromptServer(Server[Any]):
         caller = self._caller(ctx)
         try:
             prompts = (await self.directory.index()).prompts
-            return wire.page(prompts, params.cursor, caller.sees) | _LISTING
+            page = wire.page(prompts, params.cursor, caller.sees) | _LISTING
         except BridgeError as error:
             raise for_reader(error) from None
+        if any(isinstance(error, ServerUnavailableError) for error in self.directory.down.values()):
+            page["_meta"] = {UNAVAILABLE_MARK: True}
+        return page
 
     async def _get_prompt(self, ctx: _Context, params: types.GetPromptRequestParams) -> Json:
         try:

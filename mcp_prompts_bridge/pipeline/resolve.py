@@ -210,6 +210,10 @@ def _refusal(
         for view in views:
             if name in view.listing.versions:
                 policy.check(view.server, name, disabled)
+        for view in views:
+            if view.listing.is_partial and not policy.refusal(view.server, name, disabled):
+                reason = "it is not listed, but a source behind this gateway is unavailable."
+                return ServerUnavailableError(reason, server=view.server.name, prompt=name)
         visible = (
             other
             for view in views

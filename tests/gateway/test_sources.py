@@ -109,6 +109,21 @@ def test_dead_upstreams_take_nothing_else_down_and_stay_private(serve, replay, c
         assert private in caplog.text
 
 
+def test_a_bridge_behind_the_gateway_takes_a_dead_upstream_for_an_outage(
+    serve, replay, open_bridge
+):
+    live = replay([case("review", "fine")]).entry
+    with over_http(live) as url:
+        gateway = serve(Bridge(servers={"dead": CRASH, "live": live, "web": url}, timeout=1))
+        client = open_bridge(f"{gateway.base}/mcp")
+        assert client.get_prompt("web_review").origin == "live"
+
+    names = ("web_review", "dead_review", "live_review")
+    origins = [client.get_prompt(name, fallback="spare").origin for name in names]
+
+    assert origins == ["fallback", "fallback", "live"]
+
+
 def test_an_outage_of_the_only_source_is_no_empty_listing_and_spares_the_store(serve, tmp_path):
     gateway = serve(Bridge(CRASH, store=tmp_path / "s.db"), admin_token=ADMIN).using(ADMIN)
 
