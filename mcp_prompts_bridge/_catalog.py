@@ -13,7 +13,7 @@ from ._settings import STORE
 from ._steps import arun, blocking, run
 from ._telemetry import log
 from .pipeline.policy import is_denied
-from .pipeline.resolve import View, survey
+from .pipeline.servers import View, survey
 from .sources import Freshness, Listing
 from .sources.store import Change
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, TypeVar
 from .._errors import BridgeError
 from .._steps import Step, run, together
 from ..pipeline.policy import is_denied
-from ..pipeline.resolve import Found, Sources, survey
+from ..pipeline.resolve import Found
+from ..pipeline.servers import Sources, survey
 from ..sources import Freshness
 from .conceal import Concealer
 from .entry import Entry, Key, definition_of, is_undescribed

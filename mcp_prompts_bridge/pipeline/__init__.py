@@ -26,7 +26,8 @@ from .fallback import render_fallback
 from .fetch import fetch
 from .guarding import guard_input, guard_output
 from .listing import Filter, list_prompts
-from .resolve import Found, Sources, resolve
+from .resolve import Found, Resolver
+from .servers import Sources
 
 if TYPE_CHECKING:
     from .._prompt import Prompt
@@ -48,6 +49,7 @@ class Pipeline:
 
     def __init__(self, settings: Settings, store: Store, stats: Stats):
         self.sources = Sources(settings, store)
+        self._resolve = Resolver(self.sources).resolve
         self._settings = settings
         self._stats = stats
         self._cache = Cache(settings.limits.cache_bytes)
@@ -87,7 +89,7 @@ class Pipeline:
 
     async def info(self, prompt: "Prompt") -> PromptInfo:
         """The listing's entry for a prompt that policy and the lock admit."""
-        found = await resolve(self.sources, prompt)
+        found = await self._resolve(prompt)
         if self._lock:
             self._lock.check_listed(found)
         return found.info
@@ -99,11 +101,11 @@ class Pipeline:
     async def complete(self, prompt: "Prompt", argument: str, prefix: str) -> list[str]:
         """Suggestions for one argument. What is typed leaves as an argument does, guards first."""
         values = encoded({**prompt.arguments, argument: prefix}, self._settings.limits)
-        found = await resolve(self.sources, prompt)
+        found = await self._resolve(prompt)
         try:
             check_names(found, values, partial=True)
         except ArgumentError:
-            found = await resolve(self.sources, prompt, renew=True)
+            found = await self._resolve(prompt, renew=True)
             check_names(found, values, partial=True)
         if self._lock:
             found = await self._lock.check_definition(found)
@@ -118,14 +120,14 @@ class Pipeline:
         await self.sources.close()
 
     async def _from_source(self, call: _Call) -> RenderedPrompt:
-        found = await resolve(self.sources, call.prompt)
+        found = await self._resolve(call.prompt)
         try:
             return await self._from_found(call, found)
         except (ArgumentError, ServerError, policy.DefinitionChanged):
             # The listing may be out of date, in which case a new one explains or cures this.
             if found.outage or not found.server.is_remote:
                 raise
-            renewed = await resolve(self.sources, call.prompt, renew=True)
+            renewed = await self._resolve(call.prompt, renew=True)
             if renewed.info == found.info:
                 raise
         return await self._from_found(call, renewed)

@@ -9,7 +9,8 @@ from .._info import PromptInfo, PromptList
 from .._telemetry import log
 from ..sources import Freshness
 from .policy import is_denied
-from .resolve import Found, Sources, survey
+from .resolve import Found
+from .servers import Sources, survey
 
 if TYPE_CHECKING:
     from ..lock.verify import Verifier
