@@ -9,7 +9,7 @@ EXTRAS_crewai := crewai
 ENVS := mcp2 mcp1 crewai sqlite-server
 READY := $(ENVS:%=.venvs/%/ready) .venvs/npm/ready
 
-.PHONY: demo test test-live lint bench soak pins setup
+.PHONY: demo test test-live test-lowest lint bench soak pins setup
 
 demo: .venvs/mcp2/ready
 	.venvs/mcp2/bin/python examples/demo.py
@@ -18,11 +18,24 @@ test: $(READY)
 	.venvs/mcp2/bin/python $(PYTEST) -m "not live" -k "not crewai"
 	.venvs/mcp1/bin/python $(PYTEST) -m "sdk and not live" -k "not crewai" --ignore tests/gateway
 	.venvs/crewai/bin/python $(PYTEST) -m "not live" -k crewai tests/adapters tests/test_docs.py \
-		tests/test_examples.py
+		tests/test_examples.py tests/test_public_api.py
 
 test-live: $(READY)
 	.venvs/mcp2/bin/python -m pytest -s -m live -k "not crewai" tests/adapters
 	.venvs/crewai/bin/python -m pytest -s -m live -k crewai tests/adapters
+
+# Each set of extras at its own lower bounds, since together they would raise each other's.
+test-lowest: $(READY)
+	$(call lowest,core,postgres,tests/core tests/files tests/config tests/catalog tests/cli \
+		tests/lock tests/guards -k "not fastmcp")
+	$(call lowest,gateway,gateway postgres,tests/core tests/gateway -k "not fastmcp")
+	$(call lowest,frameworks,$(FRAMEWORKS),tests/adapters -k "not crewai",-r requirements/models.in)
+
+lowest = $(UV) venv -q --clear --python $(PYTHON) .venvs/lowest-$1 \
+	&& $(UV) pip install -q -p .venvs/lowest-$1 --resolution lowest-direct \
+		-r pyproject.toml $(2:%=--extra %) \
+	&& $(UV) pip install -q -p .venvs/lowest-$1 --compile-bytecode -e . -r requirements/tests.in $4 \
+	&& .venvs/lowest-$1/bin/python $(PYTEST) -m "not live" $3
 
 lint: .venvs/mcp2/ready .venvs/crewai/ready
 	.venvs/mcp2/bin/ruff check .
