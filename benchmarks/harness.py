@@ -45,3 +45,19 @@ def compare(work, peer, theirs, ours, target):
     verdict = f"{target:.3g}x" + ("" if ratio >= target else ": **missed**") if target else ""
     shown = f"{ratio:.0f}x" if ratio >= 100 else f"{ratio:.3g}x"
     row(work, peer, duration(theirs), duration(ours), shown, verdict)
+
+
+def growth_table(title):
+    table(title, "work", "sizes", "small", "a tenth of large", "large", "last step")
+
+
+async def growth(work, unit, sizes, prepare):
+    """One row: `prepare(size)` gives the work to time. A linear last step is 10x or less."""
+    small, large = sizes
+    times = await race(*map(prepare, (small, large // 10, large)), rounds=3)
+    row(
+        work,
+        f"{small:,} and {large:,} {unit}",
+        *map(duration, times),
+        f"{times[2] / times[1]:.1f}x",
+    )

@@ -1,0 +1,61 @@
+"""How each adapter's time grows: converting, making tools, and a whole run to the recorder."""
+
+import asyncio
+from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
+
+from benchmarks.growth import BYTES, MESSAGES, PROMPTS, PROSE, definitions, prose, served
+from benchmarks.harness import growth, growth_table
+from mcp_prompts_bridge import Bridge
+from tests.adapters import drivers
+from tests.support.recorder import Recorder
+from tests.support.servers import case
+
+CONVERTERS = {"openai_agents": "to_input", "semantic_kernel": "to_chat_history"}
+
+
+def conversation(count):
+    turns = [("assistant" if left % 2 else "user", PROSE) for left in reversed(range(count))]
+    return served(case("p", *turns)).prompt("p")
+
+
+def long_text(size):
+    return served(case("p", prose(size))).prompt("p")
+
+
+async def measure(framework, recorder):
+    adapter = import_module(f"mcp_prompts_adapters.{framework}")
+    convert = getattr(adapter, CONVERTERS.get(framework, "to_messages"))
+    make_tools = getattr(adapter, "prompt_tools", None) or adapter.prompt_plugin
+    driver = drivers.load(framework)(recorder.url)
+
+    def converting(count):
+        return partial(convert, conversation(count).render())
+
+    def running(make_prompt):
+        return lambda size: partial(driver.task, make_prompt(size), {})
+
+    def tools(count):
+        bridge = Bridge()
+        bridge.catalog.add(definitions(count))
+        return partial(make_tools, bridge)
+
+    await growth(f"{framework}: converting", "messages", MESSAGES, converting)
+    await growth(f"{framework}: a whole run", "messages", MESSAGES, running(conversation))
+    await growth(f"{framework}: a whole run", "bytes", BYTES, running(long_text))
+    await growth(f"{framework}: making tools", "prompts", PROMPTS, tools)
+    recorder.requests.clear()
+
+
+async def main():
+    growth_table("Growth of the adapters")
+    has_crewai = find_spec("crewai") is not None
+    with Recorder() as recorder:
+        for framework in drivers.FRAMEWORKS:
+            if (framework == "crewai") == has_crewai:
+                await measure(framework, recorder)
+
+
+if __name__ == "__main__":
+    asyncio.run(main())
