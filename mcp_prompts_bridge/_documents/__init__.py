@@ -48,7 +48,12 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 def read_text(path: Path, limit: int) -> str:
     """The text of a Unicode file, each of whose lines ends with a line feed."""
-    data = read_bytes(path, limit)
+    text = as_lines(read_bytes(path, limit))
+    return text if text.endswith("\n") else text + "\n"
+
+
+def as_lines(data: bytes) -> str:
+    """Unicode text, without a byte order mark and with line feeds as line ends."""
     try:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
@@ -57,8 +62,7 @@ def read_text(path: Path, limit: int) -> str:
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise ConfigError(f"line {line}: it has a NUL character. Save the file as UTF-8 text.")
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text if text.endswith("\n") else text + "\n"
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def parse_documents(text: str, suffix: str, limit: int) -> list[Any]:
@@ -84,6 +88,8 @@ def parse_documents(text: str, suffix: str, limit: int) -> list[Any]:
 
 def split_front_matter(text: str, limit: int) -> tuple[dict[str, Any], str]:
     """The front matter of Markdown, and its body without the blank lines around it."""
+    if text.startswith("+++\n"):
+        raise ConfigError("line 1: write the front matter as YAML, between lines of '---'.")
     front: Any = {}
     if start := _FRONT_MATTER.match(text):
         if not (end := _FRONT_MATTER_END.search(text, start.end())):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import lru_cache
+from math import isfinite
 from typing import Any
 
 from .._errors import ConfigError, suggest
@@ -105,10 +106,16 @@ def as_flag(key: str, value: Any) -> bool:
     return flag
 
 
+def is_enabled(stated: Mapping[str, Any]) -> bool:
+    """Whether neither `disabled` nor `enabled` says to leave it out."""
+    is_disabled = as_flag("disabled", stated.get("disabled", False))
+    return not is_disabled and as_flag("enabled", stated.get("enabled", True))
+
+
 def as_number(key: str, value: Any) -> float:
     """A number, also when spelt as text."""
     text = str(value).strip() if isinstance(value, str | int | float) else ""
-    if not JSON_NUMBER.fullmatch(text):
+    if not (JSON_NUMBER.fullmatch(text) and isfinite(float(text))):
         raise ConfigError(f"{key} must be a plain number, such as 30 or 0.5.")
     return float(text)
 

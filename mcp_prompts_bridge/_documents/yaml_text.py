@@ -14,9 +14,12 @@ _DEEPEST = 64
 _NODE_BYTES = 32
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _STANDARD_TAG = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|seq|map)")
+_COLON = re.compile(r"\s*(:|$)")
 _QUOTE_IT = "Put the text in quotes, or in a block after '|'."
-# In these, ` #1` is far more likely part of a sentence than a comment.
-_PROSE = ("template", "content", "text")
+# After the text of these keys, such a `#` is far more likely part of it than a comment.
+_CUTS = dict.fromkeys(("template", "content", "text"), re.compile(r" #\w"))
+_CUTS |= dict.fromkeys(("description", "title"), re.compile(r" #\d"))
+_CUTS |= dict.fromkeys(("default", "tags"), re.compile(r" #\d|(?<=:) #\w"))
 
 
 def parse_yaml(text: str, limit: int) -> list[Any]:
@@ -47,7 +50,7 @@ def parse_yaml(text: str, limit: int) -> list[Any]:
 class _Builder:
     def __init__(self, text: str, limit: int):
         self._next = _Parser(text).get_event
-        self._lines = text.split("\n") if " #" in text else []
+        self._lines = text.split("\n")
         self._limit = limit
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._size = 0
@@ -60,7 +63,8 @@ class _Builder:
                 documents.append(self._node(self._next(), 0))
         return [document for document in documents if document is not None]
 
-    def _node(self, event: Any, depth: int) -> Any:
+    def _node(self, event: Any, depth: int, key: str = "") -> Any:
+        """The value that starts with `event`. `key` is the one that it is under."""
         kind, before = type(event), self._size
         if kind is yaml.AliasEvent:
             return self._alias(event)
@@ -74,17 +78,19 @@ class _Builder:
             self._size += len(event.value)
             is_text = event.style or (event.tag and event.tag.endswith(":str"))
             value = event.value if is_text else _plain(event.value)
+            if not event.style and key in _CUTS and _CUTS[key].match(*self._after(event)):
+                raise ConfigError(f"{_line(event)}: '#' would cut this text short. {_QUOTE_IT}")
         elif kind is yaml.MappingStartEvent:
-            value = self._mapping(depth + 1)
+            value = self._mapping(depth + 1, key, is_braced=event.flow_style)
         else:
             value = []
             while type(item := self._next()) is not yaml.SequenceEndEvent:
-                value.append(self._node(item, depth + 1))
+                value.append(self._node(item, depth + 1, "" if key == "prompts" else key))
         if event.anchor:
             self._anchors[event.anchor] = value, self._size - before
         return value
 
-    def _mapping(self, depth: int) -> dict[str, Any]:
+    def _mapping(self, depth: int, under: str, *, is_braced: bool) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         while type(event := self._next()) is not yaml.MappingEndEvent:
             if type(event) is not yaml.ScalarEvent:
@@ -94,10 +100,13 @@ class _Builder:
                 raise ConfigError(f"{_line(event)}: the key {key!r:.80} is there twice.")
             if key[:1].isspace() and not event.style:
                 raise ConfigError(f"{_line(event)}: indent with plain spaces, not no-break ones.")
-            if self._lines and key in _PROSE:
-                self._check_uncut(start)
+            if is_braced and mapping and not _COLON.match(*self._after(event)):
+                reason = "between braces, a comma cuts text short. Put the text in quotes."
+                raise ConfigError(f"{_line(event)}: {reason}")
             self._size += len(key)
-            mapping[key] = self._node(start, depth)
+            mapping[key] = self._node(
+                start, depth, "template" if under == "prompts" else key.lower()
+            )
             if key == "<<":
                 bases = mapping[key] = (
                     mapping[key] if type(mapping[key]) is list else [mapping[key]]
@@ -119,12 +128,10 @@ class _Builder:
             raise LimitError(f"{_line(event)}: its aliases expand past {bound}.")
         return value
 
-    def _check_uncut(self, event: Any) -> None:
-        if type(event) is yaml.ScalarEvent and not event.style:
-            end: Any = event.end_mark
-            line = "".join(self._lines[end.line : end.line + 1])
-            if re.match(r" #\w", line[end.column : end.column + 3]):
-                raise ConfigError(f"{_line(event)}: '#' would cut this text short. {_QUOTE_IT}")
+    def _after(self, event: Any) -> tuple[str, int]:
+        """The line in which a scalar ends, and where."""
+        end = event.end_mark
+        return "".join(self._lines[end.line : end.line + 1]), end.column
 
 
 def _plain(text: str) -> Any:

@@ -122,8 +122,7 @@ def _lasting(target: Target) -> Catalog:
 
 def _prompts_at(path: str) -> list[Any]:
     from .._documents import located, parse_documents
-    from .._documents.values import as_list
-    from ..definitions import read_definitions
+    from ..definitions import prompts_in, read_definitions
 
     if path != "-":
         return [definition.to_mapping() for definition in read_definitions(path)]
@@ -131,7 +130,7 @@ def _prompts_at(path: str) -> list[Any]:
     with located("stdin"):
         text = read_input(path, limit)
         suffix = ".json" if text.lstrip().startswith(("{", "[")) else ".yaml"
-        return [prompt for each in parse_documents(text, suffix, limit) for prompt in as_list(each)]
+        return prompts_in(parse_documents(text, suffix, limit))
 
 
 def _added_by(number: int, catalog: Catalog) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import fields
+from math import isfinite
 from typing import Any
 
 from .._documents import located
@@ -153,7 +154,7 @@ def _typed(kind: str | None, text: str) -> Any:
             case "integer":
                 return int(whole[1]) if (whole := _INTEGER.fullmatch(text.strip())) else None
             case "number":
-                if not JSON_NUMBER.fullmatch(text := text.strip()):
+                if not (JSON_NUMBER.fullmatch(text := text.strip()) and isfinite(float(text))):
                     return None
                 return int(text) if text.removeprefix("-").isdigit() else Number(text)
             case "boolean":

@@ -1,5 +1,6 @@
 """The prompts of one file."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ def read_file(path: Path, attachments: Attachments, limits: Limits) -> list[Defi
         if suffix not in SUFFIXES:
             raise ConfigError("a prompt file's name ends with .json, .yaml or .md.")
         text = read_text(path, limits.file_bytes)
-        name = path.stem.removesuffix(".prompt")
+        name = re.sub(r"(?i)\.prompt$", "", path.stem)
         if suffix in _MARKDOWN:
             if text.isspace():
                 return None
@@ -31,7 +32,7 @@ def read_file(path: Path, attachments: Attachments, limits: Limits) -> list[Defi
             return [build_definition({"name": name} | stated, attachments, file)]
         if not (documents := parse_documents(text, suffix, limits.file_bytes)):
             return None
-        entries = [entry for document in documents for entry in _entries(document)]
+        entries = prompts_in(documents)
         if len(entries) > limits.prompts:
             raise LimitError(f"it has more prompts than Limits.prompts, {limits.prompts:,}.")
         implied = {"name": name} if len(entries) == 1 else {}
@@ -40,6 +41,11 @@ def read_file(path: Path, attachments: Attachments, limits: Limits) -> list[Defi
             with located(label(entry, f"prompt {number}")):
                 definitions.append(build_definition(implied | KEYS.read(entry), attachments, file))
         return definitions
+
+
+def prompts_in(documents: list[Any]) -> list[Any]:
+    """The mapping of each prompt in these JSON or YAML documents."""
+    return [entry for document in documents for entry in _entries(document)]
 
 
 def _from_markdown(front: dict[str, Any], body: str) -> dict[str, Any]:

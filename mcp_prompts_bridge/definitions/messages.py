@@ -107,5 +107,8 @@ def _part(block: str | Json, declared: Container[str]) -> Slot | Part:
     except ServerError as error:
         raise ConfigError(error.reason.removeprefix("message 1 is malformed: ")) from None
     if isinstance(part, Text) and "blob" not in block.get("resource", ()):
-        return Slot(compile_template(part.text, declared), replace(part, text=""))
+        uri = compile_template(part.uri, declared) if part.uri else None
+        return Slot(compile_template(part.text, declared), replace(part, text=""), uri)
+    if part.uri and compile_template(part.uri, declared).names:
+        raise ConfigError("only a resource with 'text' takes placeholders in its uri.")
     return part

@@ -11,10 +11,12 @@ from .template import Template
 
 
 class Slot(NamedTuple):
-    """A text part to fill. `shape` has its URI, type and annotations, if it has any."""
+    """A text part to fill. `shape` has its type and annotations, if it has any."""
 
     template: Template
     shape: Text | None = None
+    uri: Template | None = None
+    """Of a resource. Its text has the URI too, so this brings no placeholder of its own."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,21 +60,6 @@ class Definition:
     def template(self) -> str | None:
         """The `template` as written; None if the prompt has `messages`."""
         return self.stated.get("template")
-
-    @property
-    def texts(self) -> tuple[str, ...]:
-        """Each text that it holds, as written: templates and attached text files."""
-        parts = (part for step in self.steps if isinstance(step, Turn) for part in step.parts)
-        attached = (part.text for part in parts if isinstance(part, Text))
-        return (*(template.source for template in templates_of(self.steps)), *attached)
-
-    @property
-    def unused_arguments(self) -> tuple[str, ...]:
-        """The arguments that no text uses. With an include, which may use any, there are none."""
-        if any(isinstance(step, Include) for step in self.steps):
-            return ()
-        used = {name for template in templates_of(self.steps) for name in template.names}
-        return tuple(argument.name for argument in self.arguments if argument.name not in used)
 
     def __repr__(self) -> str:
         return f"Definition({self.name!r}, version={self.version!r})"

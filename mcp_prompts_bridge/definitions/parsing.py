@@ -1,14 +1,12 @@
 """Check the mapping of one prompt, and compile it."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from .._documents import located
-from .._documents.values import CONTROL, Keys, as_flag, as_list, as_text, as_words
+from .._documents.values import CONTROL, Keys, as_flag, as_list, as_text, as_words, is_enabled
 from .._errors import ConfigError, suggest
 from .._info import ArgumentInfo
-from .._settings import Limits
 from .arguments import argument_mapping, parse_arguments
 from .attachments import Attachments
 from .messages import Json, clean_messages, clean_role, compile_message
@@ -18,22 +16,19 @@ from .template import compile_template
 _DETAILS = ("version", "deprecated", "tags")
 KEYS = Keys(
     *("name", "title", "description", *_DETAILS, "metadata", "arguments"),
-    *("template", "role", "include", "messages", "system"),
-    # The first two are kept from vanishing; the rest are other tools' keys that look like slips.
-    aliases={"args": "arguments", "system_prompt": "system"}
+    *("template", "role", "include", "messages", "system", "enabled", "disabled"),
+    # The first three are kept from vanishing; the rest are other tools' keys that look like slips.
+    aliases={"args": "arguments", "input_variables": "arguments", "system_prompt": "system"}
     | dict.fromkeys(("rule", "roles", "templates", "session")),
     shared=True,
 )
 _METADATA = Keys(*_DETAILS, shared=True)
 
 
-def parse_definition(
-    mapping: Any, *, folder: Path | None = None, limits: Limits | None = None
-) -> Definition:
-    """The prompt that `mapping` defines. Without a `folder` to start from, paths are refused."""
-    attachments = Attachments(folder, folder, limits or Limits()) if folder else None
+def parse_definition(mapping: Any) -> Definition:
+    """The prompt that `mapping` defines. It comes from no file, so it can name no path."""
     with located(label(mapping, "the prompt")):
-        return build_definition(KEYS.read(mapping), attachments)
+        return build_definition(KEYS.read(mapping), None)
 
 
 def label(mapping: Any, nameless: str) -> str:
@@ -46,6 +41,8 @@ def build_definition(
     stated: Json, attachments: Attachments | None, file: str | None = None
 ) -> Definition:
     """The definition for what `KEYS` has read."""
+    if not is_enabled(stated):
+        raise ConfigError("a prompt cannot turn itself off. Use `mcp-prompts disable`, or 'deny'.")
     clean = _details(stated)
     declared = parse_arguments(stated["arguments"]) if "arguments" in stated else None
     if declared is not None:

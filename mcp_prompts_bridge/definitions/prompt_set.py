@@ -102,7 +102,9 @@ def _filled(part: Slot | Part, values: Mapping[str, str]) -> Part:
     if not isinstance(part, Slot):
         return part
     text = part.template.fill(values)
-    return replace(part.shape, text=text) if part.shape else Text(text)
+    if part.shape is None:
+        return Text(text)
+    return replace(part.shape, text=text, uri=part.uri.fill(values) if part.uri else None)
 
 
 def _info(server: str, prompt: Linked) -> PromptInfo:

@@ -90,3 +90,7 @@ def test_a_change_that_would_not_last_is_refused(cli, line, store):
 def test_a_refused_change_writes_nothing(cli, project, line, cause):
     assert cause in cli(f"{line} -s prompts.yaml --store s.db", 1).stderr
     assert not (project / "s.db").exists()
+
+
+def test_stdin_takes_the_shapes_of_a_prompt_file(cli):
+    assert "Added a, b." in cli("add - --store s.db", input="prompts: {a: one, b: two}").stdout

@@ -270,10 +270,14 @@ def test_one_attachment_many_times_is_refused(load, write):
         )
 
 
-def test_a_definition_tells_its_texts_and_unused_arguments():
-    definition = parse_definition({"name": "p", "template": "Hi {a}", "arguments": ["a", "b"]})
-    assert (definition.template, definition.texts) == ("Hi {a}", ("Hi {a}",))
-    assert definition.unused_arguments == ("b",)
+def test_placeholders_in_the_uri_of_a_resource(load):
+    def prompt(**content):
+        return {"name": "p", "messages": user({"resource": {"uri": "doc://{{ a }}", **content}})}
+
+    [part] = load(prompt(text="On {{ a }}")).get_prompt("p", {"a": "tea"}).messages[0].parts
+    assert (part.uri, part.text) == ("doc://tea", "Contents of doc://tea:\nOn tea")
+    with pytest.raises(ConfigError, match="placeholders in its uri"):
+        parse_definition(prompt(blob="AAAA"))
 
 
 WORDS = st.sampled_from(

@@ -22,7 +22,7 @@ def additions(prompts: Any, limits: Limits) -> list[Record]:
     records: dict[tuple[str, str | None], Record] = {}
     for number, mapping in enumerate(mappings, 1):
         try:
-            definition = parse_definition(mapping, limits=limits)
+            definition = parse_definition(mapping)
         except BridgeError as error:
             error.reason = f"item {number}: {error.reason}" if len(mappings) > 1 else error.reason
             raise
