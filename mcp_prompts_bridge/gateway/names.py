@@ -18,8 +18,7 @@ from ..sources import Freshness
 
 if TYPE_CHECKING:
     from ..definitions import Definition
-    from ..sources.files import FileSource
-    from ..sources.store import Store
+    from ..sources.local import LocalSource
 
 
 class Place(NamedTuple):
@@ -105,7 +104,7 @@ class Names:
             return None
         source = await arun(self._server(prompt.server).source())
         try:
-            return cast("FileSource | Store", source).definition(prompt)
+            return cast("LocalSource", source).definition(prompt)
         except PromptNotFoundError:
             return None  # It has gone since it was listed.
 

@@ -1,34 +1,33 @@
 """Prompt files as a source: reloaded when they change, and never worse off for a broken edit."""
 
 import threading
-from collections.abc import Mapping
 from itertools import chain
+from math import inf
 from pathlib import Path
 from time import monotonic
 from typing import TypeAlias
 
 from .._errors import BridgeError, ConfigError, LimitError
-from .._info import PromptInfo
 from .._settings import Limits
 from .._steps import blocking
 from .._telemetry import log
 from ..definitions import Definition, PromptSet
 from ..definitions.folders import Tree
-from . import Fetched, Freshness, Listing
+from . import Freshness, Listing
+from .local import LocalSource
 
 # A look at the disk costs some microseconds a file, so a large tree gets fewer of them.
 _PAUSE = 0.25
 _PAUSE_PER_FILE = 0.0002
 _SMALL_TREE = 500
+_LOOK_AHEAD_AT = 0.75
 _MOST_RETRIES = 20
 
 _Files: TypeAlias = dict[str, list[Definition]]
 
 
-class FileSource:
-    """A file or a folder tree. Callers look for changes as they pass, so there is no thread."""
-
-    epoch = None
+class FileSource(LocalSource):
+    """A file or a folder tree. Callers look for changes as they pass, so nothing runs when idle."""
 
     def __init__(self, name: str, path: Path, limits: Limits):
         self._name = name
@@ -42,10 +41,15 @@ class FileSource:
         """What `_prompts` was made from; None until the files have loaded once."""
         self._told: set[str] = set()
         self._due = 0.0
+        self._look_ahead = inf
+        """From then until `_due`, a caller starts the next look and does not wait for it."""
 
     def listed(self, freshness: Freshness) -> Listing | None:
-        if freshness is Freshness.NEW or monotonic() >= self._due:
+        if freshness is Freshness.NEW or (now := monotonic()) >= self._due:
             return None
+        if now >= self._look_ahead:
+            self._look_ahead = inf
+            threading.Thread(target=self._refresh, daemon=True).start()
         if freshness is Freshness.CURRENT and len(self._tree) <= _SMALL_TREE:
             return None
         return self._prompts.listing
@@ -53,20 +57,8 @@ class FileSource:
     async def listing(self) -> Listing:
         return await blocking(self._refresh)
 
-    async def get(self, prompt: PromptInfo, arguments: Mapping[str, str]) -> Fetched:
-        return Fetched(self._prompts.render(prompt, arguments))
-
-    async def complete(
-        self, prompt: PromptInfo, argument: str, prefix: str, arguments: Mapping[str, str]
-    ) -> list[str]:
-        return self._prompts.complete(prompt, argument, prefix)
-
     async def close(self) -> None:
         return None
-
-    def definition(self, prompt: PromptInfo) -> Definition:
-        """The definition behind an entry of the listing."""
-        return self._prompts.definition(prompt)
 
     def _refresh(self) -> Listing:
         with self._lock:
@@ -112,4 +104,6 @@ class FileSource:
         return None
 
     def _put_off(self) -> None:
-        self._due = monotonic() + _PAUSE + _PAUSE_PER_FILE * len(self._tree)
+        now, pause = monotonic(), _PAUSE + _PAUSE_PER_FILE * len(self._tree)
+        self._due = now + pause
+        self._look_ahead = now + pause * _LOOK_AHEAD_AT if len(self._tree) > _SMALL_TREE else inf

@@ -8,6 +8,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
+from threading import Event
 
 import anyio
 import pytest
@@ -15,7 +16,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from mcp_prompts_bridge import Bridge, BridgeError, ConfigError, PolicyError, StoreError
-from mcp_prompts_bridge.sources.store import source
+from mcp_prompts_bridge.sources.store import database, forks, source
 from tests.catalog.checks import names, prompt
 from tests.support.postgres import PASSWORD
 from tests.support.servers import wait_until
@@ -221,6 +222,30 @@ def test_a_store_works_after_close_pickle_and_fork(location, open_bridge, eager)
     child.join()
 
     assert names(bridge) == ["a", "b", "c", "d"]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_fork_waits_for_a_write_in_another_thread(tmp_path, monkeypatch):
+    monkeypatch.setattr(database, "PATIENCE_SECONDS", 1)
+    bridge, writing, write = Bridge(store=tmp_path / "prompts.db"), Event(), database._write
+
+    def slowly(*args):
+        if not writing.is_set():
+            writing.set()
+            wait_until(forks._forking.locked)
+        write(*args)
+
+    monkeypatch.setattr(database, "_write", slowly)
+    child = multiprocessing.get_context("fork").Process(
+        target=bridge.catalog.add, args=[prompt("b")]
+    )
+    with ThreadPoolExecutor() as threads:
+        threads.submit(bridge.catalog.add, prompt("a"))
+        assert writing.wait(30)
+        child.start()
+    child.join()
+
+    assert [change.name for change in bridge.catalog.history()] == ["b", "a"]
 
 
 DAMAGE = {

@@ -5,14 +5,17 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from threading import get_ident
 
 import pytest
 
 from mcp_prompts_bridge import Bridge, ConfigError, Limits
 from mcp_prompts_bridge._steps import run
 from mcp_prompts_bridge.definitions import folders
+from mcp_prompts_bridge.definitions.folders import Tree
+from mcp_prompts_bridge.sources import files
 from mcp_prompts_bridge.sources.files import FileSource
-from tests.support.servers import ROOT
+from tests.support.servers import ROOT, wait_until
 
 
 def texts(bridge):
@@ -157,3 +160,20 @@ def test_a_local_prompt_needs_no_heavy_import(write):
         " *{'mcp', 'asyncio', 'sqlalchemy', 'yaml'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", program, write("a.md", "hi")]) == b"hi\n"
+
+
+def test_a_large_tree_in_steady_use_is_looked_at_off_the_callers_thread(folder, write, monkeypatch):
+    clock, readers, read = [0.0], [], Tree.read
+    monkeypatch.setattr(files, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(files, "_SMALL_TREE", 0)
+    write("p.md", "old")
+    prompt = Bridge(folder).prompt("p")
+    assert prompt.render().text == "old"
+    monkeypatch.setattr(Tree, "read", lambda tree: readers.append(get_ident()) or read(tree))
+
+    write("p.md", "new")
+    clock[0] = 0.9 * files._PAUSE
+    wait_until(lambda: prompt.render().text == "new")
+
+    assert len(readers) == 1
+    assert get_ident() not in readers

@@ -1,13 +1,14 @@
 """The journal in SQLite or PostgreSQL, on SQLAlchemy Core."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.exc import SQLAlchemyError
 
+from .forks import forks_held_off
 from .journal import Plan, Record, State, Stored, StoreError
 from .location import PostgresUrl
 
@@ -121,8 +122,9 @@ class Database:
     @contextmanager
     def _connection(self, use: str) -> Iterator[sa.Connection]:
         """Leaving it rolls back whatever was not committed."""
+        guard = forks_held_off() if isinstance(self._location, Path) else nullcontext()
         try:
-            with self._engine.connect() as connection:
+            with guard, self._engine.connect() as connection:
                 yield connection
         except SQLAlchemyError as error:
             # Only the driver's first line: the rest may quote a statement's values.

@@ -36,10 +36,8 @@ def parse_location(stated: str | os.PathLike[str] | None) -> Path | PostgresUrl 
     if isinstance(stated, os.PathLike):
         return _file(os.fspath(stated))
     if isinstance(stated, str) and (text := stated.strip()):
-        if not re.match(_MEANT_AS_URL, text):
-            return _file(text)
-        if url := re.fullmatch(_SQLITE, text):
-            return _file(unquote(url[1])) if url[1] else None
+        if path := sqlite_file(text):
+            return _file(path)
         if url := re.fullmatch(_POSTGRES, text):
             _require_psycopg()
             user = f"{url['user']}@" if url["user"] else ""
@@ -48,6 +46,13 @@ def parse_location(stated: str | os.PathLike[str] | None) -> Path | PostgresUrl 
         "store must be a path, sqlite:///PATH or postgresql://USER:PASSWORD@HOST/DATABASE. "
         "In a password, write @ as %40, / as %2F and ? as %3F."
     )
+
+
+def sqlite_file(stated: str) -> str | None:
+    """The path in a SQLite URL, or `stated` itself if it is no URL. None for any other URL."""
+    if url := re.fullmatch(_SQLITE, stated):
+        return unquote(url[1] or ":memory:")
+    return None if re.match(_MEANT_AS_URL, stated) else stated
 
 
 def _file(path: str) -> Path | None:

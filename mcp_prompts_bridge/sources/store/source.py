@@ -3,29 +3,23 @@
 import os
 import threading
 import weakref
-from collections.abc import Mapping
 from math import inf
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ..._info import PromptInfo
 from ..._settings import STORE, Limits
 from ..._steps import blocking
-from .. import Fetched, Freshness, Listing
+from .. import Freshness, Listing
+from ..local import LocalSource
 from .journal import Change, Journal, MemoryJournal, Plan, Record, State, StoreError
 from .location import PostgresUrl, parse_location
-
-if TYPE_CHECKING:
-    from ...definitions import Definition, PromptSet
 
 POLL_SECONDS = 1.0
 
 
-class Store:
+class Store(LocalSource):
     """The reserved source `store`: added prompts, and which prompts of any source are disabled."""
-
-    epoch = None
 
     def __init__(self, location: str | os.PathLike[str] | None, limits: Limits):
         place = parse_location(location)
@@ -39,7 +33,6 @@ class Store:
         self._state = State()
         self._disabled: frozenset[tuple[str, str]] = frozenset()
         self._listing: Listing | None = Listing()
-        self._prompts: PromptSet
         self._failure: StoreError | None = None
         self._next_poll = -inf
         self._polling = threading.RLock()
@@ -65,18 +58,6 @@ class Store:
 
     async def listing(self) -> Listing:
         return await blocking(self._list)
-
-    def definition(self, prompt: PromptInfo) -> "Definition":
-        """The definition behind an entry of the listing."""
-        return self._prompts.definition(prompt)
-
-    async def get(self, prompt: PromptInfo, arguments: Mapping[str, str]) -> Fetched:
-        return Fetched(self._prompts.render(prompt, arguments))
-
-    async def complete(
-        self, prompt: PromptInfo, argument: str, prefix: str, arguments: Mapping[str, str]
-    ) -> list[str]:
-        return self._prompts.complete(prompt, argument, prefix)
 
     async def close(self) -> None:
         if self._journal:
