@@ -1,16 +1,25 @@
 """Read the config file of an MCP client as the settings of a bridge."""
 
 import os
-import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 from .._documents import located, parse_documents, read_text
-from .._documents.values import Keys, as_list, as_text
+from .._documents.values import Keys, as_list, as_text, folded
 from .._errors import ConfigError
 from .._settings import Limits
-from .entries import DURATIONS, POLICY, duration, is_entry, read_entry, refuse_stray_policy
+from ..sources.store.location import sqlite_file
+from .entries import (
+    DURATIONS,
+    FILE_WIDE,
+    POLICY,
+    duration,
+    is_entry,
+    read_entry,
+    refuse_stray_policy,
+    refuse_stray_settings,
+)
 from .project import Project
 
 __all__ = ["read_config", "read_section"]
@@ -43,7 +52,7 @@ def read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
                     options[key] = duration(key, project.expand(settings[key]))
         if lock := _text("lock", settings, project):
             options["lock"] = project.path("lock", lock)
-        options["store"] = _store(_text("store", settings, project), project)
+        options["store"] = _store(settings, project)
         return options
 
 
@@ -68,11 +77,12 @@ def _read(project: Project) -> tuple[dict[str, Any], dict[str, Any]]:
     if not isinstance(document, dict):
         return {}, _by_name(document)
     flat = {name: value for name, value in document.items() if is_entry(value)}
+    if any(folded(key) in map(folded, _LISTS) for key in document.keys() - flat):
+        flat = {name: value for name, value in flat.items() if folded(name) not in FILE_WIDE}
     rest = {key: value for key, value in document.items() if key not in flat}
     refuse_stray_policy(rest)
     settings = _KEYS.read(rest)
-    if misplaced := [key for key in POLICY if key in settings]:
-        raise ConfigError(f"{misplaced[0]!r} goes in the entry of each server that it is for.")
+    _refuse_shared_policy(settings)
     lists = [_servers_in(key, settings[key]) for key in _LISTS if key in settings]
     if not lists:
         # With no list of servers, the file is one; so each mapping in it is meant as an entry.
@@ -84,20 +94,38 @@ def _read(project: Project) -> tuple[dict[str, Any], dict[str, Any]]:
     for name, entry in (item for servers in lists for item in _by_name(servers).items()):
         if entries.setdefault(name, entry) != entry:
             raise ConfigError(f"the server {name!r} is there twice.")
-    return settings, entries
+    return settings, _chosen(entries, settings.get("mcp"))
+
+
+def _refuse_shared_policy(keys: Iterable[str]) -> None:
+    for key in keys:
+        if folded(key) in POLICY:
+            raise ConfigError(f"{key!r} goes in the entry of each server that it is for.")
 
 
 def _servers_in(key: str, value: Any) -> Any:
     if key != "mcp" or not isinstance(value, dict):
         return value
     # VS Code's settings nest a whole config here, Gemini options, and opencode its servers.
+    refuse_stray_settings(name for name, item in value.items() if not is_entry(item))
     if "servers" in value:
         return value["servers"] or {}
     return {name: entry for name, entry in value.items() if is_entry(entry)}
 
 
+def _chosen(entries: dict[str, Any], options: Any) -> dict[str, Any]:
+    """The entries that Gemini's `mcp.allowed` and `mcp.excluded` leave on."""
+    stated = options.items() if isinstance(options, dict) else ()
+    lists = {key: value for key, value in stated if isinstance(value, list)}
+    allowed, excluded = lists.get("allowed", entries), lists.get("excluded", ())
+    return {name: e for name, e in entries.items() if name in allowed and name not in excluded}
+
+
 def _by_name(servers: Any) -> dict[str, Any]:
     if isinstance(servers, dict):
+        plain = [name for name, entry in servers.items() if not isinstance(entry, dict)]
+        refuse_stray_settings(name for name in plain if "://" not in str(servers[name]))
+        _refuse_shared_policy(set(plain) - {"samples"})  # That is a likely name for a folder.
         return {name: entry for name, entry in servers.items() if not name.startswith(_REMARKS)}
     if not isinstance(servers, list):
         raise ConfigError("servers must be a mapping from names to entries, or a list of entries.")
@@ -117,10 +145,13 @@ def _text(key: str, settings: dict[str, Any], project: Project) -> str:
         return str(project.expand(value)).strip()
 
 
-def _store(location: str, project: Project) -> str | Path:
-    if not location:
+def _store(settings: dict[str, Any], project: Project) -> str | Path:
+    if not (location := _text("store", settings, project)):
         return project.config.with_name("mcp-prompts.db")
-    if sqlite := re.fullmatch(r"(?i)sqlite3?(?:\+\w+)?:///(?!:memory:)([^?]+)", location):
-        return project.path("store", unquote(sqlite[1]))
+    if (written := settings["store"].strip()).lower().startswith("sqlite"):
+        # Taken apart before it is expanded, so that a `%` or `?` in a folder's name stays one.
+        file = project.expand(sqlite_file(written))
+    else:
+        file = sqlite_file(location)
     # The store explains what is neither a path nor a URL that it takes.
-    return location if ":" in location[2:] else project.path("store", location)
+    return location if file in (None, ":memory:") else project.path("store", file)

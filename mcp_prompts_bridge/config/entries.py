@@ -6,7 +6,16 @@ import shlex
 from collections.abc import Iterable
 from typing import Any
 
-from .._documents.values import Keys, as_flag, as_list, as_number, as_text, as_words, folded
+from .._documents.values import (
+    Keys,
+    as_flag,
+    as_list,
+    as_number,
+    as_text,
+    as_words,
+    folded,
+    is_enabled,
+)
 from .._entries import server_settings
 from .._errors import ConfigError
 from .._settings import STORE, seconds
@@ -15,6 +24,7 @@ from .project import Project, Unusable, variable
 
 DURATIONS = ("timeout", "start_timeout", "ttl", "max_stale")
 POLICY = ("allow", "deny", "trusted", "samples", "guards")
+FILE_WIDE = ("store", "lock", "lockfile", "gateway")
 
 _SPELLINGS = {
     "command": ("cmd",),
@@ -24,6 +34,7 @@ _SPELLINGS = {
     "headers": ("http_headers",),
     "transport": ("transportType",),
     "start_timeout": ("startup_timeout_sec",),
+    "enabled": ("isActive",),
     None: ("model", "note", "code", "tags", "types"),
 }
 _KEYS = Keys(
@@ -40,6 +51,7 @@ _LIKE_POLICY = re.compile(
     r"(allow|den[yi]|block|white|black|exclude|include|untrust)(ed|e?s|d)?(list|patterns|prompts?)?"
     r"|(dis|en)abled?prompts?|prompts?(allow|deny)(list)?"
 )
+_SWITCHES = ("enabled", "disabled")
 _LONGEST_IN_SECONDS = 3600
 
 
@@ -58,6 +70,13 @@ def refuse_stray_policy(keys: Iterable[str]) -> None:
             raise ConfigError(f"there is no key {key!r}. Policy is 'allow', 'deny' and 'trusted'.")
 
 
+def refuse_stray_settings(keys: Iterable[str]) -> None:
+    """Refuse a setting of the whole file in a place where it would be ignored."""
+    for key in keys:
+        if folded(key) in FILE_WIDE:
+            raise ConfigError(f"{key!r} goes at the top level; in TOML, above the first [table].")
+
+
 def duration(key: str, value: Any) -> float:
     """A number of seconds."""
     return seconds(key, as_number(key, value))
@@ -71,14 +90,18 @@ def read_entry(name: str, written: Any, project: Project) -> dict[str, Any] | No
         return None
     stated = {key: value for key, value in _KEYS.read(written).items() if value != ""}
     refuse_stray_policy(written)
+    refuse_stray_settings(written)
+    stated |= _nested(stated)
     if "allow" in map(folded, written):
         stated.setdefault("allow", [])  # With its last pattern taken out, it must not allow all.
     entry: dict[str, Any] = {}
     try:
-        if not _is_enabled(stated, project):
+        if not is_enabled(project.expand({k: stated[k] for k in _SWITCHES if k in stated})):
             return None
         entry |= _policy(stated, project)
         entry |= _durations(name, stated, written, project)
+        if not stated.keys() & _KINDS and "settings" in written:
+            raise Unusable("it is an extension, which only its editor can start.")
         entry |= _connection(stated, project)
     except Unusable as fault:
         entry["problem"] = f"{project.config}: {fault.reason}"
@@ -92,9 +115,12 @@ def read_entry(name: str, written: Any, project: Project) -> dict[str, Any] | No
     return entry
 
 
-def _is_enabled(stated: dict[str, Any], project: Project) -> bool:
-    disabled = as_flag("disabled", project.expand(stated.get("disabled", False)))
-    return not disabled and as_flag("enabled", project.expand(stated.get("enabled", True)))
+def _nested(stated: dict[str, Any]) -> dict[str, Any]:
+    """What Zed keeps under `command`, and Continue under `transport`."""
+    if isinstance(stated.get("command"), dict):
+        inner = _KEYS.read(stated.pop("command"))
+        return {"command" if key == "path" else key: value for key, value in inner.items()}
+    return _KEYS.read(stated.pop("transport")) if isinstance(stated.get("transport"), dict) else {}
 
 
 def _policy(stated: dict[str, Any], project: Project) -> dict[str, Any]:

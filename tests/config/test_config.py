@@ -227,6 +227,11 @@ def test_an_empty_allow_never_allows_everything(entry, nothing):
         ({"servers": {}, "store": "${UNSET}"}, "store: .*UNSET"),
         ({"a": {"url": URL}, "b": {"args": []}}, "server 'b': .*exactly one of"),
         ({"servers": {"store": {"url": URL}}}, "reserved"),
+        ({"servers": {}, "lock": {"path": "prompts.lock"}}, "lock: it must be text"),
+        ({"servers": {"s": {"url": URL, "lock": "prompts.lock"}}}, "'lock' goes at the top"),
+        ({"servers": {"s": URL, "lock": "prompts.lock"}}, "'lock' goes at the top"),
+        ({"mcp": {"servers": {}, "store": "prompts.db"}}, "'store' goes at the top"),
+        ({"servers": {"s": URL, "deny": "secret_*"}}, "'deny' goes in the entry"),
         ({"a": {"url": "secret"}}, "server 'a': url must be"),
         ({"a": {"command": "x", "args": "secret b"}}, "args must be a list"),
         (r'{"a": {"command": "C:\tools\new"}}', "backslash twice"),
@@ -237,3 +242,23 @@ def test_a_broken_config_gives_file_place_and_cause(save, content, cause):
     with pytest.raises(ConfigError, match=rf"mcp\.json: .*{cause}") as refusal:
         Bridge.from_config(save(content))
     assert "secret" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "start", ["sqlite:///", "sqlite:///${workspaceFolder}/", "${workspaceFolder}/"]
+)
+def test_the_projects_folder_is_not_read_as_part_of_a_url(save, start):
+    config = save({"servers": {}, "store": f"{start}s.db"}, "a%41?b:c/mcp.json")
+    assert Bridge.from_config(config).catalog.location == str(config.with_name("s.db"))
+
+
+def test_entries_that_are_nested_or_turned_off_elsewhere(save, entry):
+    zed = entry({"command": {"path": "node", "args": ["s.js"]}, "settings": {}})
+    assert (zed["command"], zed["args"]) == ("node", ["s.js"])
+    assert "extension" in entry({"source": "extension", "settings": {}})["problem"]
+    assert entry({"transport": {"type": "sse", "url": URL}}) == entry({"type": "sse", "url": URL})
+
+    listed = {"a": URL, "b": URL, "c": URL, "d": {"url": URL, "isActive": False}}
+    config = {"mcpServers": listed, "mcp": {"allowed": ["a", "b", "d"], "excluded": ["b"]}}
+    assert list(read_config(save(config))["servers"]) == ["a"]
+    assert list(read_config(save({"gateway": {"url": URL}}))["servers"]) == ["gateway"]
