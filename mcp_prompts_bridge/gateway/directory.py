@@ -42,7 +42,11 @@ class Directory:
             places = await arun(self.names.candidates(name))
         owners = [place for place, is_held in places.items() if is_held]
         if len(owners) > 1:
-            raise collision(name, owners)
+            # The listing has the last word: a prompt that the lock leaves out collides with none.
+            listed = (await self.index()).prompts.get(name)
+            if listed is None or any(place.server in self.down for place in owners):
+                raise collision(name, owners)
+            return Place(listed.server, listed.name)
         return (owners or list(places))[0]
 
     async def index(self) -> Index:

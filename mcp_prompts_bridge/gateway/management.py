@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from pydantic import Field, ValidationError
 
+from .._documents.values import folded
 from .._errors import ArgumentError, ConfigError
 from .._info import PromptInfo
 from .._settings import STORE
@@ -39,7 +40,7 @@ class AddPrompts(Tool):
 
     async def run(self, directory: Directory, caller: Caller) -> list[Any]:
         given = self.prompt_config if isinstance(self.prompt_config, list) else [self.prompt_config]
-        names = {str(each.get("name")).strip() for each in given}
+        names = {str(v).strip() for each in given for k, v in each.items() if folded(k) == "name"}
         # The catalog knows the sources' own names, but not the prefixed ones.
         for prompt in await directory.gather(directory.servers, include_disabled=True):
             name = directory.names.served(prompt.server, prompt.name)
@@ -214,8 +215,7 @@ async def _described(directory: Directory, prompts: list[PromptInfo]) -> list[Js
             "enabled": prompt.enabled,
         }
         if written := await directory.names.definition(prompt):
-            entry["template"] = written.template
-            if written.template is None:
-                entry["messages"] = written.to_mapping()["messages"]
+            content = {key: written.stated.get(key) for key in ("include", "messages", "role")}
+            entry |= {"template": written.template} | stated(**content)
         entries.append(entry | stated(title=prompt.title, version=prompt.version))
     return sorted(entries, key=lambda entry: entry["name"])

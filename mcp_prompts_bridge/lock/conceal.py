@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from .._info import PromptInfo
 from .._rendered import RenderedPrompt
 from .._settings import ServerSettings
 from .._steps import settled
 from ..guards._scanner import texts
 from ..guards._secrets import find_secret
-from .entry import Digest, Json, Sample, messages_of
+from .entry import Digest, Json, Sample, messages_of, wire_text
 
 _SHORTEST_CREDENTIAL = 8
 _SECRET_WORD = r"(?:password|passwd|passphrase|secret|token|credentials?|api[_ -]?key)"
@@ -45,6 +46,13 @@ class Concealer:
         if isinstance(value, list):
             return list(map(self.definition, value))
         return Digest.of(value) if isinstance(value, str) and self._is_secret(value) else value
+
+    def knowing(self, prompt: PromptInfo) -> "Concealer":
+        """One that also knows the prompt's secret defaults, which its messages may show."""
+        secret = (a for a in prompt.arguments if a.default and _SECRET_NAME.search(a.name))
+        concealer = Concealer()
+        concealer._credentials = self._credentials | {wire_text(a.default) for a in secret}
+        return concealer
 
     def sample(
         self, arguments: Mapping[str, str], rendered: RenderedPrompt, configured: Iterable[str]

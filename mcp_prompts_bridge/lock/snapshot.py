@@ -72,7 +72,8 @@ def catalog_of(bridge: "Bridge", server: str | None) -> Iterator[Catalog]:
                     continue
                 for prompt in versions:
                     found = Found(*view, prompt, None)
-                    catalog.samplers[Key.of(prompt)] = Sampler(found, limits, concealer)
+                    sampler = Sampler(found, limits, concealer.knowing(prompt))
+                    catalog.samplers[Key.of(prompt)] = sampler
         yield catalog
     finally:
         run(sources.close())

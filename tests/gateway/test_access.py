@@ -171,6 +171,19 @@ def test_the_lock_applies_and_its_reason_stays_in_the_log(serve, tmp_path, caplo
     assert "mcp-prompts check" in caplog.text
 
 
+def test_what_the_lock_leaves_out_is_not_listed_and_collides_with_nothing(serve, tmp_path):
+    files, lock = write_prompts(tmp_path / "prompts", a="x"), tmp_path / "prompts.lock"
+    unlocked = Bridge(files, store=tmp_path / "db")
+    unlocked.catalog.add({"name": "b", "template": "stored"})
+    write_lock(unlocked, lock)
+    write_prompts(files, a="x", b="new", c="new")
+    gateway = serve(Bridge(files, store=tmp_path / "db", lock=lock))
+
+    assert gateway.names() == ["a", "b"]
+    assert gateway.text("b") == "stored"
+    assert "lockfile" in gateway.error("prompts/get", name="c")["message"]
+
+
 def test_management_does_not_exist_without_an_admin_credential(fidelity):
     for gateway in (fidelity, fidelity.using(ADMIN)):
         assert gateway.result("tools/list")["tools"] == []

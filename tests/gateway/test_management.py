@@ -176,3 +176,15 @@ def test_usage_counts_real_prompts_under_their_served_names(admin):
 
     figures = [(each["name"], each["calls"], each["errors"]) for each in usage]
     assert figures == [("my_review", 2, 0), ("team_review", 1, 1)]
+
+
+def test_includes_are_listed_and_a_served_name_is_kept_in_any_spelling(serve, tmp_path):
+    servers = {name: write_prompts(tmp_path / name, p="x") for name in "ab"}
+    admin = serve(Bridge(servers=servers, store=tmp_path / "db"), admin_token=ADMIN).using(ADMIN)
+    prompts = [{"name": "inner", "template": "x"}, {"name": "outer", "include": "inner"}]
+    assert admin.tool("add_prompts", prompt_config=prompts).status_code == 200
+
+    outer = admin.tool("list_prompts_per_server", server_id="store").json()[1]
+    assert (outer["template"], outer["include"]) == (None, [{"include": "inner"}])
+    taken = admin.tool("add_prompts", prompt_config={"Name": "a_p", "template": "y"})
+    assert taken.status_code == 409

@@ -187,3 +187,14 @@ def test_files_and_the_store_are_locked_and_a_disabled_prompt_keeps_its_entry(
     assert write_lock(bridge, path).locked == 1
     assert path.read_bytes() == before
     assert check_lock(bridge, path).changes == []
+
+
+def test_a_secret_default_is_in_neither_the_definition_nor_the_messages(tmp_path):
+    bridge, lock = Bridge(), tmp_path / "prompts.lock"
+    arguments = [{"name": "db_password", "default": "hunter2"}]
+    bridge.catalog.add({"name": "p", "template": "Use {{ db_password }}", "arguments": arguments})
+
+    write_lock(bridge, lock)
+
+    assert "hunter2" not in lock.read_text()
+    assert check_lock(bridge, lock).changes == []
