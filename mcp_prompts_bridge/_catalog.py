@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ._errors import BridgeError, ConfigError, PromptNotFoundError, suggest
+from ._results import text_or_none
 from ._server import Server
 from ._settings import STORE
 from ._steps import arun, blocking, run
@@ -174,7 +175,9 @@ class Catalog:
     ) -> list[Change]:
         if limit is not None and not (isinstance(limit, int) and 0 < limit < 2**31):
             raise ConfigError("limit must be a positive whole number.")
-        changes = await self._store.history(name, server, limit)
+        if not all(isinstance(each, str | None) for each in (name, server)):
+            raise ConfigError("history takes one prompt's name and one server's, as text.")
+        changes = await self._store.history(text_or_none(name), text_or_none(server), limit)
         if not changes:
             # Tell a prompt that nobody has changed from a typing error.
             servers = self._servers(server)

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     PositiveInt,
@@ -17,6 +18,7 @@ from pydantic import (
     model_validator,
 )
 
+from .._documents.values import as_words
 from .._errors import ConfigError
 from .._settings import MIB
 
@@ -58,6 +60,9 @@ def _protected_url(url: str) -> str:
 
 _Token = Annotated[SecretStr, AfterValidator(_token)]
 _Origin = Annotated[str, AfterValidator(lambda origin: origin.lower().rstrip("/"))]
+# One text will do for a list, as it does in a server's `allow`.
+_LISTED = BeforeValidator(lambda value: as_words("", value) if isinstance(value, str) else value)
+_Words = Annotated[tuple[str, ...], _LISTED]
 _Text = Annotated[str, Field(min_length=1)]
 
 
@@ -70,7 +75,7 @@ class Strict(BaseModel):
 class Grant(Strict):
     """What a credential allows."""
 
-    prompts: tuple[str, ...] = ("*",)
+    prompts: _Words = ("*",)
     admin: bool = False
 
     @model_validator(mode="after")
@@ -102,9 +107,9 @@ class GatewaySettings(Strict):
     admin_token: _Token | None = None
     callers: dict[str, TokenGrant] = {}
     oauth: OAuth | None = None
-    anonymous: tuple[str, ...] | None = None
-    hosts: tuple[str, ...] = ()
-    origins: tuple[_Origin, ...] = ()
+    anonymous: _Words | None = None
+    hosts: _Words = ()
+    origins: Annotated[tuple[_Origin, ...], _LISTED] = ()
     max_body_bytes: PositiveInt = 4 * MIB
 
     @classmethod

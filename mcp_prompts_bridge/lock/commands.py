@@ -54,7 +54,7 @@ def write_lock(
     If a source cannot be asked, it raises and writes nothing.
     """
     names = {names} if isinstance(names, str) else set(names)
-    is_whole = not names and server is None
+    is_whole, path = not names and server is None, os.path.expanduser(path)
     try:
         old = read_lock(path)
     except NothingToKeep:

@@ -39,7 +39,7 @@ def read_lock(path: str | os.PathLike[str]) -> Lockfile:
     """The lock at `path`. Raises `ConfigError` for anything else."""
     where = f"the lockfile {os.fspath(path)!r}"
     try:
-        data = Path(path).read_bytes()
+        data = Path(os.path.expanduser(path)).read_bytes()
         if not data.strip():
             raise NothingToKeep(f"{where} is empty. Write it with `mcp-prompts lock`.")
         document = json.loads(data, object_hook=_with_digests)

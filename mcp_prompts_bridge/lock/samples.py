@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import NamedTuple, TypeAlias
 
+from .._documents.values import Number
 from .._errors import ArgumentError, ConfigError, LimitError, PolicyError, ServerError
 from .._info import ArgumentInfo
 from .._rendered import RenderedPrompt
@@ -42,7 +43,11 @@ def configured_samples(found: Found, limits: Limits) -> list[Arguments] | None:
         return None if stated is False else []
     try:
         samples = stated if isinstance(stated, list | tuple) else [stated]
-        return [encoded(merged({}, sample), limits) for sample in samples]
+        # JSON would write a config's 1.10 as 1.1.
+        return [
+            encoded({k: str(v) if isinstance(v, Number) else v for k, v in given.items()}, limits)
+            for given in (merged({}, sample) for sample in samples)
+        ]
     except ArgumentError:
         reason = "its samples must be a mapping of arguments, a list of those, or false."
         raise ConfigError(reason, server=found.info.server, prompt=found.info.name) from None

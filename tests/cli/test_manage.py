@@ -94,3 +94,8 @@ def test_a_refused_change_writes_nothing(cli, project, line, cause):
 
 def test_stdin_takes_the_shapes_of_a_prompt_file(cli):
     assert "Added a, b." in cli("add - --store s.db", input="prompts: {a: one, b: two}").stdout
+
+
+def test_the_history_of_a_name_that_is_not_unicode_is_an_error(cli):
+    cli("add prompts.yaml --store s.db")
+    assert "no such prompt" in cli("history \udcff --store s.db", exits=1).stderr

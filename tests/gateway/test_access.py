@@ -313,7 +313,7 @@ def test_nothing_of_a_callers_request_goes_upstream_but_the_arguments(serve):
     [
         ({"admin_token": " "}, "admin_token: a token must be"),
         ({"callers": {"a": {"token": READER, "prompt": ["x"]}}}, "callers.a.prompt"),
-        ({"callers": {"a": {"token": READER, "prompts": "x*"}}}, "callers.a.prompts"),
+        ({"callers": {"a": {"token": READER, "prompts": 5}}}, "callers.a.prompts"),
         ({"callers": {"a": {"token": READER, "prompts": None}}}, "callers.a.prompts"),
         ({"callers": {"a": {"token": READER, "prompts": ["x"], "admin": True}}}, "no patterns"),
         ({"callers": {"a": {"token": READER}}, "admin_token": READER}, "the same token"),
@@ -328,3 +328,10 @@ def test_wrong_settings_are_refused_without_showing_a_token(options, words):
         create_app(Bridge(), **options)
 
     assert READER not in str(caught.value)
+
+
+def test_one_pattern_needs_no_list(serve, tmp_path):
+    bridge = Bridge(write_prompts(tmp_path / "prompts", ab="x", b="y"))
+    gateway = serve(bridge, callers={"reader": {"token": READER, "prompts": "a*"}})
+
+    assert gateway.using(READER).names() == ["ab"]

@@ -198,3 +198,16 @@ def test_a_secret_default_is_in_neither_the_definition_nor_the_messages(tmp_path
 
     assert "hunter2" not in lock.read_text()
     assert check_lock(bridge, lock).changes == []
+
+
+def test_a_sample_keeps_its_spelling_and_a_path_may_start_at_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "p.md").write_text("Release {{ v }}")
+    (config := tmp_path / "mcp.json").write_text(
+        '{"s": {"path": "p.md", "samples": {"p": {"v": 1.10}}}}'
+    )
+
+    write_lock(Bridge.from_config(config), "~/prompts.lock")
+
+    assert "Release 1.10" in (tmp_path / "prompts.lock").read_text()
+    assert Bridge.from_config(config, lock="~/prompts.lock").get_prompt("p", {"v": "2"})
