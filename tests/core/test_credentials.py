@@ -154,3 +154,11 @@ def test_a_planted_secret_appears_in_no_log_repr_or_error(puppet_url, open_bridg
 
     assert "HTTP Request" in caplog.text
     assert SECRET not in "".join([*written, caplog.text])
+
+
+@pytest.mark.parametrize("quoted", [50, 5000])
+def test_a_long_argument_stays_out_of_an_error_that_quotes_it(quoted, puppet_url, open_bridge):
+    value = ("my private words " * 300)[:5000]
+    reply = json.dumps({"id": "ID", "error": {"message": f"Cannot read {value[:quoted]}"}})
+    with pytest.raises(ServerError, match=r"Cannot read \*\*\*$"):
+        open_bridge(puppet_url).get_prompt("raw", {"reply": reply, "location": value})

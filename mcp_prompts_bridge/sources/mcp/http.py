@@ -15,6 +15,8 @@ from .http_client import Client, is_call
 from .http_events import EventSieve
 
 _CONTENT = {"accept": "application/json, text/event-stream", "content-type": "application/json"}
+# Just under the client's 100 connections. Its own queue takes time that grows with the square.
+_POSTS_AT_ONCE = 96
 
 
 class _HttpWire:
@@ -31,6 +33,7 @@ class _HttpWire:
         self._write = write
         self._exchange = exchange
         self._may_skip = not sse
+        self._turns = asyncio.Semaphore(_POSTS_AT_ONCE)
 
     async def send(self, message: Json, headers: Mapping[str, str] | None) -> None:
         method, session = message.get("method"), headers or self._client.session_headers
@@ -55,12 +58,13 @@ class _HttpWire:
 
     async def _post(self, message: Json, headers: Mapping[str, str]) -> None:
         try:
-            sent = {**_CONTENT, **headers}
-            request = self._client.build_request("POST", self._url, json=message, headers=sent)
-            if isinstance(events := await self._client.carry(request, message), EventSieve):
-                async with aclosing(events):
-                    async for _ in events:
-                        pass
+            async with self._turns:
+                sent = {**_CONTENT, **headers}
+                request = self._client.build_request("POST", self._url, json=message, headers=sent)
+                if isinstance(events := await self._client.carry(request, message), EventSieve):
+                    async with aclosing(events):
+                        async for _ in events:
+                            pass
         finally:
             self.posts.pop(message["id"], None)
         if self._exchange.is_waiting(message["id"]):

@@ -26,6 +26,7 @@ _ERROR_BODY_BYTES = 64 * 1024
 _MOST_REDIRECTS = 5
 _SESSION = "mcp-session-id"
 _EVENTS = "text/event-stream"
+_TRUST = "To trust a private authority, name its certificate in SSL_CERT_FILE."
 
 
 class Client(httpx.AsyncClient):
@@ -147,7 +148,9 @@ def _reply(body: bytearray, kind: str) -> Json:
 def _network_fault(error: Exception, request: httpx.Request) -> Fault:
     where = origin(str(request.url))
     if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
-        reason = f"cannot connect to {where} ({str(error) or 'timed out'}). Is the server running?"
+        cause = str(error) or "timed out"
+        advice = _TRUST if "certificate" in cause.lower() else "Is the server running?"
+        reason = f"cannot connect to {where} ({cause}). {advice}"
         return Unreachable(reason, attempts=PERSISTENT_ATTEMPTS)
     reason = f"the connection to {where} broke ({type(error).__name__})."
     return Fault(reason, attempts=PERSISTENT_ATTEMPTS, dialect=True)

@@ -32,7 +32,7 @@ def refusal(response: httpx.Response, body: bytes | bytearray, request_id: objec
         reason = f"{said}, a redirect to {target}, which is not followed. Use the final URL."
         return Fault(reason, ServerError)
     reply = _error_reply(body)
-    session_lost = status == 404 and "mcp-session-id" in response.request.headers
+    session_lost = status in (400, 404) and "mcp-session-id" in response.request.headers
     if reply and not session_lost and (status >= 500 or str(reply.get("id")) == str(request_id)):
         return ErrorReply(reply["error"])
     if status >= 500:

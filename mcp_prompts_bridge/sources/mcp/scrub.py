@@ -3,6 +3,8 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import takewhile
+from operator import eq
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -11,6 +13,7 @@ from ..._settings import ServerSettings
 _MASK = "***"
 _LONGEST = 2000
 _SHORTEST_SECRET = 4
+_TELLING_START = 24
 # Part of a value may be quoted, or a value cut short. Plain words are not worth hiding.
 _TOKEN = re.compile(r"(?=[A-Za-z_+=-]*[0-9])[\w+=-]{6,}|[\w+=-]{14,}", re.ASCII)
 # What looks like a key is hidden even if it is not ours: it may be another caller's.
@@ -22,9 +25,9 @@ def scrub(text: str, secrets: Iterable[str]) -> str:
     """`text` with each secret, and each token-like piece of one, masked."""
     hidden = sorted({s for s in secrets if len(s) >= _SHORTEST_SECRET}, key=len, reverse=True)
     text = _QUOTED_INPUT.sub(_MASK, text[:_LONGEST])
-    for secret in (secret for secret in hidden if len(secret) <= _LONGEST):
+    for secret in (secret[:_LONGEST] for secret in hidden):
         for spelling in (secret, json.dumps(secret)[1:-1], repr(secret)[1:-1]):
-            text = text.replace(spelling, _MASK)
+            text = _without(text.replace(spelling, _MASK), spelling)
 
     def masked(token: re.Match[str]) -> str:
         is_secret = _KEY_LIKE.match(token[0]) or any(token[0] in secret for secret in hidden)
@@ -32,6 +35,14 @@ def scrub(text: str, secrets: Iterable[str]) -> str:
 
     text = _TOKEN.sub(masked, text)
     return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
+
+
+def _without(text: str, value: str) -> str:
+    """`text` with each beginning of a long value masked: a quote of one is often cut short."""
+    while len(value) > _TELLING_START and (start := text.find(value[:_TELLING_START])) >= 0:
+        quoted = sum(takewhile(bool, map(eq, text[start:], value)))
+        text = text[:start] + _MASK + text[start + quoted :]
+    return text
 
 
 def credentials(settings: ServerSettings, headers: Mapping[str, str]) -> Iterator[str]:

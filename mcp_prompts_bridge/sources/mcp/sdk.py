@@ -2,7 +2,7 @@
 
 import importlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING, Any
 
 import mcp.client.sse
@@ -80,5 +80,6 @@ async def http_streams(url: str, client: Any, *, sse: bool) -> AsyncIterator[tup
             yield pair
     else:
         connect = mcp.client.streamable_http.streamable_http_client
-        async with client, connect(url, http_client=client) as streams:
-            yield streams[0], streams[1]
+        async with AsyncExitStack() as afterwards, client, connect(url, http_client=client) as ends:
+            afterwards.push_async_callback(ends[0].aclose)  # 1.x leaves it open.
+            yield ends[0], ends[1]
