@@ -1,9 +1,11 @@
 """A server's questions for the person behind a render."""
 
 from collections.abc import Awaitable, Callable, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+from ._errors import BridgeError, ConfigError
 from ._steps import blocking, settled
 
 
@@ -24,14 +26,26 @@ class Question:
 Answer: TypeAlias = Mapping[str, Any] | None
 Elicit: TypeAlias = Callable[[Question], Answer | Awaitable[Answer]]
 
+unattended: ContextVar[bool] = ContextVar("unattended", default=False)
+"""Set for work that callers share or nobody waits for. There is no one person to ask."""
+
+
+class NeedsPerson(BridgeError):
+    """Unattended work met a question. Each caller has to do that work alone."""
+
 
 async def ask(
     elicit: Elicit, server: str, prompt: str | None, params: Mapping[str, Any]
 ) -> dict[str, Any]:
     """Put the params of `elicitation/create` to the callback, and give the result to send."""
+    if unattended.get():
+        raise NeedsPerson("it asks for input.", server=server, prompt=prompt)
     message = str(params.get("message", ""))
     question = Question(server, prompt, message, params.get("requestedSchema"), params.get("url"))
     answer: Answer = await settled(await blocking(elicit, question))
     if answer is None:
         return {"action": "decline"}
+    if not isinstance(answer, Mapping):
+        reason = f"elicit= returned {type(answer).__name__}, not a mapping of answers or None."
+        raise ConfigError(reason, server=server, prompt=prompt)
     return {"action": "accept"} if question.url else {"action": "accept", "content": dict(answer)}

@@ -5,7 +5,7 @@ from copy import copy
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from ._errors import BridgeError
-from ._steps import Step, shared
+from ._steps import Step, apart, shared
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -20,17 +20,33 @@ class Flights(Generic[T]):
         self._may_share = may_share
         self._flying: dict[Hashable, Future[T | BridgeError | None]] = {}
 
-    async def join(self, key: Hashable, work: Callable[[], Step[T]]) -> T:
-        """The outcome of the flight for `key`, which this caller makes if there is none."""
+    async def join(
+        self, key: Hashable, work: Callable[[], Step[T]], patience: float | None = None
+    ) -> T:
+        """The outcome of the flight for `key`, which this caller makes if there is none.
+
+        After `patience` seconds of waiting for another's flight, the caller works alone.
+        """
+        outcome, is_mine = await apart(self._fly(key, work, patience))
+        if outcome is not None and (is_mine or self._may_share(outcome)):
+            return outcome
+        return await work()
+
+    async def _fly(
+        self, key: Hashable, work: Callable[[], Step[T]], patience: float | None
+    ) -> tuple[T | None, bool]:
         from concurrent.futures import Future
 
         mine: Future[T | BridgeError | None] = Future()
         while (flight := self._flying.setdefault(key, mine)) is not mine:
-            outcome = await shared(flight)
+            try:
+                outcome = await shared(flight, patience)
+            except TimeoutError:
+                return None, False
             if isinstance(outcome, BridgeError):
                 raise copy(outcome)
             if outcome is not None:  # None: whoever made the flight was cancelled.
-                return outcome if self._may_share(outcome) else await work()
+                return outcome, False
         outcome = None
         try:
             outcome = result = await work()
@@ -40,4 +56,4 @@ class Flights(Generic[T]):
         finally:
             del self._flying[key]
             mine.set_result(outcome)
-        return result
+        return result, True

@@ -4,6 +4,7 @@ import asyncio
 import atexit
 import contextvars
 import os
+import sys
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
@@ -36,7 +37,7 @@ def block_on(work: Coroutine[Any, Any, T]) -> T:
     try:
         done.acquire()
     except BaseException:
-        loop.call_soon_threadsafe(lambda: started[0].cancel())
+        _cancel(loop, started)
         raise
     return started.pop().result()
 
@@ -62,7 +63,7 @@ async def wait_for(work: Coroutine[Any, Any, T]) -> T:
     try:
         await done
     except BaseException:
-        loop.call_soon_threadsafe(lambda: started[0].cancel())
+        _cancel(loop, started)
         raise
     return started.pop().result()
 
@@ -96,16 +97,30 @@ def _start(
     return started
 
 
+def _cancel(loop: asyncio.AbstractEventLoop, started: list[asyncio.Task[T]]) -> None:
+    # One turn later the task has begun. Before, the coroutines given to it would warn.
+    loop.call_soon_threadsafe(loop.call_soon, lambda: started[0].cancel())
+
+
 def _running_loop() -> asyncio.AbstractEventLoop:
     global _loop
     if _loop is None:
         with _starting:
             if _loop is None:
-                loop = asyncio.new_event_loop()
+                loop = _new_loop()
                 vars(loop)["run_in_executor"] = _in_daemon_thread
                 threading.Thread(target=loop.run_forever, name=THREAD_NAME, daemon=True).start()
                 _loop = loop
+                if workers := sys.modules.get("multiprocessing.util"):
+                    # A forked worker leaves without running `atexit`.
+                    workers.Finalize(None, _close_everything, exitpriority=0)
     return _loop
+
+
+def _new_loop() -> asyncio.AbstractEventLoop:
+    if sys.platform == "win32":
+        return asyncio.ProactorEventLoop()  # Jupyter's policy gives one that starts no children.
+    return asyncio.new_event_loop()
 
 
 def _in_daemon_thread(_: object, function: Callable[..., T], *args: Any) -> asyncio.Future[T]:

@@ -40,6 +40,12 @@ class Server:
             self._shared = self._shared or self._open(headers)
             return self._shared
 
+    def ttl(self, stated: float | None) -> float:
+        """For how long a render is cached, given what its prompt states."""
+        if not self.is_remote:
+            return 0
+        return self.settings.ttl if stated is None else stated
+
     def opened(self) -> list[Source]:
         """The sources that are in use."""
         with self._lock:

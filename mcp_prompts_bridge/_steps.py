@@ -67,6 +67,11 @@ def on_io_loop(work: Coroutine[Any, Any, T]) -> Awaitable[T]:
     return _Wait(partial(io.block_on, work), partial(io.wait_for, work))
 
 
+def apart(step: Step[T]) -> Awaitable[T]:
+    """Run a step that others wait for. A caller's event loop may be blocked, by one of them too."""
+    return _Wait(partial(run, step), lambda: _io().wait_for(arun(step)))
+
+
 def blocking(function: Callable[..., T], *args: Any) -> Awaitable[T]:
     """Call a function that may block: directly for a sync caller, else in a worker thread."""
 
@@ -78,11 +83,14 @@ def blocking(function: Callable[..., T], *args: Any) -> Awaitable[T]:
     return _Wait(partial(function, *args), in_thread)
 
 
-def shared(future: "Future[T]") -> Awaitable[T]:
+def shared(future: "Future[T]", seconds: float | None) -> Awaitable[T]:
     """Wait for a future that others wait for too: giving up does not cancel it."""
     import asyncio
 
-    return _Wait(future.result, lambda: asyncio.shield(asyncio.wrap_future(future)))
+    def suspend() -> Awaitable[T]:
+        return asyncio.wait_for(asyncio.shield(asyncio.wrap_future(future)), seconds)
+
+    return _Wait(partial(future.result, seconds), suspend)
 
 
 async def settled(outcome: T | Awaitable[T]) -> T:
@@ -99,16 +107,23 @@ async def settled(outcome: T | Awaitable[T]) -> T:
 async def together(steps: Sequence[Step[T]]) -> list[T | BridgeError]:
     """Run steps at the same time, and give the result or the error of each."""
 
-    async def attempt(step: Step[T]) -> T | BridgeError:
+    async def attempt(work: Awaitable[T]) -> T | BridgeError:
         try:
-            return await step
+            return await work
         except BridgeError as error:
             return error
 
     async def gather() -> list[T | BridgeError]:
         import asyncio
 
-        return await asyncio.gather(*(arun(attempt(step)) for step in steps))
+        tasks = [asyncio.create_task(attempt(arun(step))) for step in steps]
+        try:
+            await asyncio.wait(tasks)
+        finally:
+            # Unlike `gather`, this cancels no task before its start, where a step would warn.
+            for task in tasks:
+                task.cancel()
+        return [task.result() for task in tasks]
 
     if len(steps) < 2:
         return [await attempt(step) for step in steps]

@@ -43,6 +43,11 @@ class _Call:
     offered: Mapping[str, Any] | None
     server: Server | None = None
 
+    def values_for(self, info: PromptInfo) -> dict[str, Any]:
+        """The values, with those on offer that the prompt declares."""
+        offered = self.offered or {}
+        return merged(self.values, {a.name: offered.get(a.name) for a in info.arguments})
+
 
 class Pipeline:
     """A bridge's live state, and the steps that use it."""
@@ -120,7 +125,7 @@ class Pipeline:
         await self.sources.close()
 
     async def _from_source(self, call: _Call) -> RenderedPrompt:
-        found = await self._resolve(call.prompt)
+        found = await self._resolve(call.prompt, cache_first=True)
         try:
             return await self._from_found(call, found)
         except (ArgumentError, ServerError, policy.DefinitionChanged):
@@ -132,25 +137,28 @@ class Pipeline:
                 raise
         return await self._from_found(call, renewed)
 
-    async def _from_found(self, call: _Call, found: Found) -> RenderedPrompt:
+    async def _from_found(
+        self, call: _Call, found: Found, arguments: dict[str, str] | None = None
+    ) -> RenderedPrompt:
         server = call.server = found.server
         limits, lock = self._settings.limits, self._lock
         if lock:
             found = await lock.check_definition(found)
         if found.info.deprecated:
             self._tell_deprecation(found.info)
-        values = call.values
-        if offered := call.offered:
-            declared = (argument.name for argument in found.info.arguments)
-            values = merged(values, {name: offered.get(name) for name in declared})
-        arguments = encoded(values, limits)
-        check_names(found, arguments)
-        if server.guards:
-            arguments = await guard_input(server.guards, found.info, arguments)
-        ttl = server.settings.ttl if call.prompt.ttl is None else call.prompt.ttl
+        if arguments is None:
+            values = call.values_for(found.info) if call.offered else call.values
+            arguments = encoded(values, limits)
+            check_names(found, arguments)
+            if server.guards:
+                arguments = await guard_input(server.guards, found.info, arguments)
         live = partial(lock.fetch, found) if lock else partial(fetch, found, limits)
-        if ttl and server.is_remote:
-            return await self._cache.get(found, arguments, ttl, live)
+        if ttl := server.ttl(call.prompt.ttl):
+            if rendered := await self._cache.get(found, arguments, ttl, live):
+                return rendered
+            renewed = await self._resolve(call.prompt, renew=True)
+            still_checked = arguments if renewed.info == found.info else None
+            return await self._from_found(call, renewed, still_checked)
         return (await live(arguments)).rendered
 
     async def _from_fallback(self, call: _Call, outage: ServerUnavailableError) -> RenderedPrompt:

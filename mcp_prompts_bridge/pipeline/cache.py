@@ -3,17 +3,18 @@
 import threading
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from time import monotonic
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from .._content import utf8_size
+from .._elicitation import NeedsPerson, unattended
 from .._errors import BridgeError, ServerUnavailableError
 from .._flights import Flights
 from .._rendered import RenderedPrompt
 from .._steps import in_background
 from .._telemetry import log
-from ..sources import Fetched
+from ..sources import Fetched, RemoteSource
 from .fetch import Fetch
 from .resolve import Found
 
@@ -50,19 +51,26 @@ class Cache:
 
     async def get(
         self, found: Found, arguments: Mapping[str, str], ttl: float, fetch: Fetch
-    ) -> RenderedPrompt:
-        """A render no older than `ttl`; or during an outage, than `ttl` plus `max_stale`."""
-        prompt = found.info
-        key = (found.source.epoch, prompt.name, prompt.version, frozenset(arguments.items()))
+    ) -> RenderedPrompt | None:
+        """A render no older than `ttl`; or during an outage, than `ttl` plus `max_stale`.
+
+        None if there is no such copy, and `found` is too old to fetch by.
+        """
+        prompt, source = found.info, cast("RemoteSource", found.source)
+        key = (source.epoch, prompt.name, prompt.version, frozenset(arguments.items()))
         with self._lock:
             entry = self._entries.get(key)
         if entry and (age := monotonic() - entry.fetched_at) < ttl:
-            if age > ttl * _REFRESH_AT and not entry.refresh_started:
+            if found.is_old:
+                source.list_in_background()
+            elif age > ttl * _REFRESH_AT and not entry.refresh_started:
                 entry.refresh_started = True
                 in_background(self._refresh(key, arguments, fetch))
             return entry.rendered
+        if found.is_old:
+            return None
         try:
-            fetched = await self._flights.join(key, lambda: self._load(key, arguments, fetch))
+            fetched = await self._fetch(source, key, arguments, fetch)
         except ServerUnavailableError as outage:
             if not entry or monotonic() - entry.fetched_at > ttl + found.server.settings.max_stale:
                 raise
@@ -70,13 +78,24 @@ class Cache:
             return replace(entry.rendered, origin="stale")
         return fetched.rendered
 
+    async def _fetch(
+        self, source: RemoteSource, key: Hashable, arguments: Mapping[str, str], fetch: Fetch
+    ) -> Fetched:
+        try:
+            load = partial(self._load, key, arguments, fetch)
+            return await self._flights.join(key, load, source.patience)
+        except NeedsPerson:
+            pass
+        return await fetch(arguments)
+
     async def _refresh(self, key: Hashable, arguments: Mapping[str, str], fetch: Fetch) -> None:
         try:
-            await self._flights.join(key, lambda: self._load(key, arguments, fetch))
+            await self._flights.join(key, partial(self._load, key, arguments, fetch))
         except BridgeError as error:
             log.debug("A background refresh failed: %s", error)
 
     async def _load(self, key: Hashable, arguments: Mapping[str, str], fetch: Fetch) -> Fetched:
+        token = unattended.set(True)
         try:
             fetched = await fetch(arguments)
         except ServerUnavailableError:
@@ -84,6 +103,8 @@ class Cache:
         except BridgeError:
             self._put(key, None)  # What the server now refuses must not be served for it.
             raise
+        finally:
+            unattended.reset(token)
         rendered = fetched.rendered
         size = _ENTRY_BYTES + rendered.size + sum(map(utf8_size, arguments.values()))
         size += _PART_BYTES * sum(len(message.parts) for message in rendered.messages)

@@ -22,6 +22,8 @@ class Found(NamedTuple):
     info: PromptInfo
     outage: ServerUnavailableError | None
     """Why the listing could not be renewed. Only the cache or a fallback can serve now."""
+    is_old: bool = False
+    """The listing has expired, and has not been renewed. Only the cache can serve by it."""
 
 
 class _Remembered(NamedTuple):
@@ -39,8 +41,13 @@ class Resolver:
         self._sources = sources
         self._remembered: dict[tuple[str | None, str, str | None], _Remembered] = {}
 
-    async def resolve(self, prompt: "Prompt", *, renew: bool = False) -> Found:
-        """The prompt's source and entry. A refusal never rests on an old listing."""
+    async def resolve(
+        self, prompt: "Prompt", *, renew: bool = False, cache_first: bool = False
+    ) -> Found:
+        """The prompt's source and entry. A refusal never rests on an old listing.
+
+        With `cache_first`, a prompt that may be cached does not wait for a new listing.
+        """
         disabled = await self._sources.disabled()
         key = (prompt.server, prompt.name, prompt.version)
         if not renew and (known := self._remembered.get(key)):
@@ -51,7 +58,7 @@ class Resolver:
             else:
                 if known.disabled is disabled:
                     return known.found
-        found, views = await _look_up(self._sources, prompt, disabled, renew)
+        found, views = await _look_up(self._sources, prompt, disabled, renew, cache_first)
         if views and not any(callable(view.server.settings.headers) for view in views):
             listings = [(found.source, Freshness.RECENT, found.listing)]
             listings += [(s, Freshness.KNOWN, old) for _, s, old in views if s is not found.source]
@@ -60,7 +67,7 @@ class Resolver:
 
 
 async def _look_up(
-    sources: Sources, prompt: "Prompt", disabled: policy.Disabled, renew: bool
+    sources: Sources, prompt: "Prompt", disabled: policy.Disabled, renew: bool, cache_first: bool
 ) -> tuple[Found, list[View]]:
     """The prompt; and the views that show where it is, if that will hold for the next call."""
     name, servers = prompt.name, sources.select(prompt.server)
@@ -72,8 +79,8 @@ async def _look_up(
     if len(owners) == 1 and owners[0].listing.find(name, prompt.version):
         # A server that cannot be asked for a version must still have it now.
         renew |= prompt.version is not None and name in owners[0].listing.unselectable
-        if found := await _confirmed(owners[0], prompt, renew):
-            will_hold = not renew and not found.outage and len(views) == len(servers)
+        if found := await _confirmed(owners[0], prompt, renew, cache_first):
+            will_hold = not (renew or found.outage or found.is_old) and len(views) == len(servers)
             return found, views if will_hold else []
 
     renewed = await survey([view.server for view in views], Freshness.NEW)
@@ -91,17 +98,19 @@ async def _look_up(
     raise _refusal(prompt, views, owners, disabled)
 
 
-async def _confirmed(owner: View, prompt: "Prompt", renew: bool) -> Found | None:
+async def _confirmed(owner: View, prompt: "Prompt", renew: bool, cache_first: bool) -> Found | None:
     """The prompt by a recent listing of its server, or during an outage by the last."""
     server, source, listing = owner
+    is_old = server.is_remote and not source.listed(Freshness.RECENT)
     outage = None
-    if server.is_remote and (renew or not source.listed(Freshness.RECENT)):
+    if server.is_remote and (renew or (is_old and not (cache_first and server.ttl(prompt.ttl)))):
+        is_old = False
         try:
             listing = await source.listing()
         except ServerUnavailableError as error:
             outage = error
     info = listing.find(prompt.name, prompt.version)
-    return Found(server, source, listing, info, outage) if info else None
+    return Found(server, source, listing, info, outage, is_old) if info else None
 
 
 def _known(

@@ -99,3 +99,14 @@ class Source(Protocol):
 
     async def close(self) -> None:
         """Let go of connections."""
+
+
+class RemoteSource(Source, Protocol):
+    """A source that can be slow to answer, or down."""
+
+    @property
+    def patience(self) -> float | None:
+        """How long to wait for another's call. Limited while that is a try at a failing server."""
+
+    def list_in_background(self) -> None:
+        """Renew the listing while nobody waits."""

@@ -3,7 +3,9 @@
 import asyncio
 import logging
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
+import psutil
 import pytest
 
 from mcp_prompts_bridge import (
@@ -14,7 +16,7 @@ from mcp_prompts_bridge import (
     ServerUnavailableError,
 )
 from mcp_prompts_bridge.pipeline import cache
-from mcp_prompts_bridge.sources.mcp import source
+from mcp_prompts_bridge.sources.mcp import health, source
 from tests.support.servers import CASES, case, over_http, wait_until
 
 DOWN = {"command": "no-such-command"}
@@ -119,6 +121,70 @@ def test_an_outage_is_covered_by_a_stale_copy_then_the_fallback(replay, open_bri
     assert (stats.calls, stats.stale, stats.fallbacks, stats.errors) == (4, 2, 1, 0)
     with pytest.raises(ServerUnavailableError):
         bridge.get_prompt("a")
+
+
+@contextmanager
+def frozen(server):
+    process = psutil.Process(*server.running())
+    process.suspend()
+    try:
+        yield
+    finally:
+        process.resume()
+
+
+def test_a_cached_render_does_not_wait_for_a_new_listing(faulty, open_bridge, clock):
+    server = faulty("none")
+    prompt = open_bridge(server.source, ttl=600).prompt("plain")
+    prompt.render()
+    clock.now = 61
+
+    with frozen(server):
+        assert [prompt.render().origin for _ in range(3)] == ["cache"] * 3
+
+    wait_until(lambda: server.count("prompts/list") == 2)
+    assert server.count("start") == 1
+
+
+def test_only_a_cached_render_goes_by_an_expired_listing(replay, open_bridge, clock):
+    server = replay([case("a", "<<x>>", arguments=["x"])])
+    prompt = open_bridge(server.entry, ttl=600).prompt("a")
+    prompt.render({"x": 1})
+    server.serve([case("a", "<<x>>", arguments=["x", "y"])])
+    clock.now = 61
+
+    with pytest.raises(ArgumentError, match="missing"):
+        prompt.render({"x": 2})
+    assert len(server.requests()) == 1
+
+
+def test_a_guard_sees_a_request_once_although_the_listing_has_expired(replay, open_bridge, clock):
+    seen = []
+    prompt = open_bridge(replay().entry, ttl=10, guards=[seen.append]).prompt("plain")
+    prompt.info()
+    clock.now = 61
+    prompt.render()
+    assert [type(subject).__name__ for subject in seen] == ["Request", "RenderedPrompt"]
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("is_listed", [False, True])
+async def test_one_call_tries_a_silent_server_again_and_nobody_waits_with_it(
+    is_listed, faulty, open_bridge, monkeypatch, caplog
+):
+    monkeypatch.setattr(health, "_FIRST_PAUSE", 1e-9)
+    server = faulty("none", "http")
+    prompt = open_bridge(server.source, ttl=60, timeout=0.4).prompt("plain", fallback="spare")
+    if is_listed:
+        await prompt.ainfo()
+
+    with frozen(server):
+        for _ in range(2):
+            await prompt.arender()
+        caplog.clear()
+        await asyncio.gather(*(prompt.arender() for _ in range(3)))
+
+    assert ["not tried again" in message for message in caplog.messages] == [True, True, False]
 
 
 def test_a_fallback_prompt_gets_only_the_arguments_that_it_declares(replay, open_bridge):

@@ -10,7 +10,14 @@ import psutil
 import pytest
 from hypothesis import given, settings
 
-from mcp_prompts_bridge import AuthError, Bridge, BridgeError, ServerError, ServerUnavailableError
+from mcp_prompts_bridge import (
+    AuthError,
+    Bridge,
+    BridgeError,
+    PromptNotFoundError,
+    ServerError,
+    ServerUnavailableError,
+)
 from tests.support.servers import free_port, over_http, script, wait_until
 from tests.support.strategies import any_json, results
 
@@ -34,6 +41,7 @@ GOOD = RESULT % '{"messages":[{"role":"user","content":"fine"}]}'
         ("503-discover", "http"),
         ("429", "http"),
         ("forget-session", "http"),
+        ("forget-400", "http"),
         ("cut-once", "http"),
         ("resume", "http"),
     ],
@@ -137,6 +145,21 @@ def test_one_slow_answer_does_not_shut_the_server_out(faulty, open_bridge):
     with pytest.raises(ServerUnavailableError, match="timeout"):
         bridge.get_prompt("plain")
     assert bridge.get_prompt("plain").text == PLAIN
+
+
+def test_a_timeout_replaces_only_a_child_that_is_wedged(faulty, open_bridge):
+    server = faulty("silent")
+    bridge = open_bridge(server.source, timeout=0.8)
+    with pytest.raises(ServerUnavailableError, match="timeout"):
+        bridge.get_prompt("plain")
+    with pytest.raises(PromptNotFoundError):
+        bridge.get_prompt("absent")
+    assert server.count("start") == 1
+
+    psutil.Process(*server.running()).suspend()
+    with pytest.raises(ServerUnavailableError, match="timeout"):
+        bridge.get_prompt("plain")
+    wait_until(lambda: not server.running())
 
 
 def test_a_child_that_never_greets_is_ended(faulty, open_bridge):

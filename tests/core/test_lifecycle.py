@@ -64,6 +64,35 @@ async def test_a_cancelled_first_call_does_not_fail_those_that_waited_with_it(fa
 
 
 @pytest.mark.anyio
+@pytest.mark.parametrize("is_listed", [False, True])
+async def test_a_sync_call_does_not_wait_for_a_task_of_the_loop_it_blocks(
+    is_listed, faulty, open_bridge
+):
+    server = faulty("none")
+    prompt = open_bridge(server.source, ttl=60).prompt("plain")
+    if is_listed:
+        prompt.info()
+    task = asyncio.create_task(prompt.arender())
+    await asyncio.sleep(0)
+
+    assert prompt.render().text == (await task).text == PLAIN
+    assert (server.count("prompts/list"), server.count("prompts/get")) == (1, 1)
+
+
+@pytest.mark.anyio
+async def test_a_call_cancelled_at_once_leaves_no_warning(puppet_url, recwarn):
+    for _ in range(30):
+        async with Bridge(servers={"a": puppet_url, "b": puppet_url}) as bridge:
+            listing = asyncio.create_task(bridge.alist_prompts())
+            await asyncio.sleep(0)
+            listing.cancel()
+            await asyncio.wait([listing])
+    del listing
+    gc.collect()
+    assert [str(w.message) for w in recwarn if "never awaited" in str(w.message)] == []
+
+
+@pytest.mark.anyio
 async def test_closing_from_another_task_lets_a_call_finish(replay):
     server = replay(CASES, "--delay", 0.2)
     bridge = Bridge(server.entry)
@@ -141,6 +170,21 @@ print(prompt.render().text)
 """
     assert run_program(server.source, program) == [PLAIN, PLAIN]
     assert server.count("initialize") == 2
+
+
+def test_a_worker_forked_during_the_first_call_works_and_leaves_no_orphan(faulty):
+    server = faulty("linger")
+    program = """
+import multiprocessing, sys, threading, time, warnings
+warnings.simplefilter("ignore", DeprecationWarning)
+prompt = bridge.prompt("plain")
+threading.Thread(target=prompt.render).start()
+while "mcp" not in sys.modules:
+    time.sleep(0.001)
+multiprocessing.get_context("fork").Process(target=lambda: print(prompt.render().text)).start()
+"""
+    assert run_program({**server.source, "start_timeout": 15}, program) == [PLAIN]
+    assert (server.count("start"), server.running()) == (2, [])
 
 
 def test_settings_travel_in_a_pickle_and_connections_do_not(faulty, open_bridge):

@@ -1,10 +1,11 @@
 """A server on the official SDK, over each transport and both protocol generations."""
 
+import asyncio
 from importlib.metadata import version
 
 import pytest
 
-from mcp_prompts_bridge import ArgumentError, Bridge, ServerError
+from mcp_prompts_bridge import ArgumentError, Bridge, ConfigError, ServerError
 from tests.support.servers import over_http, python_of, script, wait_until
 
 pytestmark = pytest.mark.sdk
@@ -95,3 +96,22 @@ async def test_the_callback_may_be_async(url, open_bridge):
 
     prompt = open_bridge(url, elicit=answer).prompt("favourite")
     assert (await prompt.arender()).text == prompt.render().text == "blue"
+
+
+if HAS_MODERN:
+
+    @pytest.mark.anyio
+    async def test_callers_of_a_cached_prompt_are_each_asked_on_their_own_loop(url, open_bridge):
+        loop, everyone = asyncio.get_running_loop(), asyncio.Barrier(2)
+
+        async def answer(question):
+            assert asyncio.get_running_loop() is loop
+            return {"colour": str(await everyone.wait())}
+
+        prompt = open_bridge(url, elicit=answer, ttl=60).prompt("favourite")
+        both = await asyncio.wait_for(asyncio.gather(prompt.arender(), prompt.arender()), 15)
+        assert {rendered.text for rendered in both} == {"0", "1"}
+
+    def test_an_answer_that_is_no_mapping_is_explained(url, open_bridge):
+        with pytest.raises(ConfigError, match="elicit= returned str"):
+            open_bridge(url, elicit=lambda question: "red").get_prompt("favourite")

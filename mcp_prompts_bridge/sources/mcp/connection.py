@@ -2,6 +2,8 @@
 
 import asyncio
 import importlib
+import os
+import threading
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass
@@ -42,7 +44,22 @@ class Peer:
 
 async def load_sdk() -> Any:
     """The SDK module. Its import takes a second, so it happens off the loop."""
-    return await asyncio.to_thread(importlib.import_module, ".sdk", __package__)
+    return await asyncio.to_thread(_import_sdk)
+
+
+def _import_sdk() -> Any:
+    with _importing:
+        return importlib.import_module(".sdk", __package__)
+
+
+# A process forked in the middle of that import would wait for its end forever.
+_importing = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_importing.acquire,
+        after_in_parent=_importing.release,
+        after_in_child=_importing.release,
+    )
 
 
 class Connection:
@@ -60,6 +77,7 @@ class Connection:
         self._ready: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._owner = asyncio.create_task(self._own())
         _io_loop.closers.add(self.close)
+        self._owner.add_done_callback(lambda _: _io_loop.closers.discard(self.close))
 
     async def open(self, seconds: float) -> None:
         """Wait for the handshake. Raises the `Fault` that prevented it."""
@@ -103,6 +121,18 @@ class Connection:
             self._owner.cancel()  # It is still opening its transport, and cannot see the end.
         self.exchange.end(fault)
 
+    def end_if_wedged(self, fault: Fault) -> None:
+        """End the connection unless it answers a ping. One slow call must not cost the others."""
+
+        async def check() -> None:
+            try:
+                with suppress(Fault):  # A refusal is a sign of life as well.
+                    await asyncio.wait_for(self.request("ping", {}), self._patience)
+            except TimeoutError:
+                self.end(fault)
+
+        _io_loop.spawn(check())
+
     async def _withdraw(self, request_id: int) -> None:
         if self._wire and not self.exchange.ended.done():
             notice = {"method": "notifications/cancelled", "params": {"requestId": request_id}}
@@ -117,7 +147,6 @@ class Connection:
             self.exchange.end(_as_fault(error))
         finally:
             self.exchange.end(Fault("it closed the connection."))
-            _io_loop.closers.discard(self.close)
 
     def _open_wire(self) -> AbstractAsyncContextManager[Wire]:
         peer, transport = self._peer, self._dialect.transport

@@ -11,7 +11,7 @@ from ..._settings import ServerSettings, Transport
 from ..._telemetry import log
 from .connection import Connection, Dialect, Peer, load_sdk
 from .exchange import Json
-from .faults import FEW_ATTEMPTS, ErrorReply, Fault, Unreachable
+from .faults import FEW_ATTEMPTS, ErrorReply, Fault, Unreachable, Wedged
 from .health import Health, jittered
 from .scrub import credentials, scrub, sent_values
 
@@ -26,7 +26,7 @@ class Endpoint:
         self._peer = peer
         self._settings = peer.settings
         self._dialects = _dialects(peer.settings)
-        self._health = Health(peer.settings.name, peer.settings.timeout)
+        self.health = Health(peer.settings.name, peer.settings.timeout)
         self._connection: Connection | None = None
         self._connecting: asyncio.Task[Connection | Fault] | None = None
         self._opening: Connection | None = None
@@ -41,7 +41,7 @@ class Endpoint:
 
     async def request(self, method: str, params: Json, needs: str | None = None) -> Json | None:
         """The result; or None if the server lacks the capability `needs`."""
-        health, started_at = self._health, monotonic()
+        health, started_at = self.health, monotonic()
         self._calls += 1
         try:
             await health.admit()
@@ -64,13 +64,19 @@ class Endpoint:
                 self._idle.set()
                 self._disconnect()
 
-    async def close(self, *, patient: bool = False) -> None:
-        """Close once the calls in flight have ended, or unless `patient`, shortly anyway."""
+    async def retire(self) -> None:
+        """From now on, be connected only while there are calls."""
+        self._retired = True
+        if not self._calls:
+            self._disconnect()
+
+    async def close(self) -> None:
+        """Close once the calls in flight have ended, or shortly anyway."""
         self._retired = True
         connections = {self._connection, self._opening}
         if self._calls:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._idle.wait(), None if patient else _DRAIN_SECONDS)
+                await asyncio.wait_for(self._idle.wait(), _DRAIN_SECONDS)
         for connection in connections | {self._connection, self._opening}:
             if connection:
                 await connection.close()
@@ -115,7 +121,9 @@ class Endpoint:
             await asyncio.sleep(pause)
 
     def _attempts(self, fault: Fault) -> int:
-        if self._health.is_down and fault.kind is ServerUnavailableError:
+        if isinstance(fault, Wedged):
+            return fault.attempts
+        if self.health.is_down and fault.kind is ServerUnavailableError:
             return 1
         if self._connection is None:
             # What has never worked is more likely misconfigured than restarting.
@@ -134,9 +142,8 @@ class Endpoint:
                 return await connection.request(method, params)
         except TimeoutError:
             reason = f"no answer to {method} in {self._settings.timeout:g} s (timeout)."
-            if connection.exchange.heard == heard:
-                # Not a word in all that time: it may be wedged, so the next call starts afresh.
-                connection.exchange.end(Fault(reason, attempts=2, costly=True))
+            if connection.exchange.heard == heard:  # Not a word in all that time.
+                connection.end_if_wedged(Wedged(reason, attempts=2, costly=True))
             raise Fault(reason, costly=True) from None
 
     async def _connect(self, seconds: float) -> Connection:

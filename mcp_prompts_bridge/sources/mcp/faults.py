@@ -32,6 +32,10 @@ class Unreachable(Fault):
     """Nothing accepted the connection."""
 
 
+class Wedged(Fault):
+    """The connection was given up over another call's timeout. A new one may work."""
+
+
 class ErrorReply(Fault):
     """A JSON-RPC error. Servers do not agree on the codes, so none is given a meaning."""
 

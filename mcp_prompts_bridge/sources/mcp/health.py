@@ -31,7 +31,15 @@ class Health:
         self._failed_at = 0.0
         self._pause = 0.0
         self._trial: asyncio.Task[object] | None = None
+        self._trial_due = 0.0
         self._trial_ended = asyncio.Event()
+
+    @property
+    def patience(self) -> float | None:
+        """For how much longer other calls wait for a trial. None if calls are not held back."""
+        if not self._pause:
+            return None
+        return max(self._trial_due - monotonic(), 0) if self._trial else self._wait_for_trial
 
     @property
     def is_down(self) -> bool:
@@ -40,15 +48,16 @@ class Health:
 
     async def admit(self) -> None:
         """Raise the last error if this call should not be made."""
-        if self._trial:
+        if self._trial and self._pause:
             try:
-                await asyncio.wait_for(self._trial_ended.wait(), self._wait_for_trial)
+                await asyncio.wait_for(self._trial_ended.wait(), self.patience)
             except TimeoutError:
                 raise self._refusal() from None
         if self._pause:
             if monotonic() < self._failed_at + self._pause or self._trial:
                 raise self._refusal()
             self._trial = asyncio.current_task()
+            self._trial_due = monotonic() + self._wait_for_trial
             self._trial_ended.clear()
 
     def answered(self) -> None:

@@ -8,14 +8,14 @@ from typing import Any
 
 from ..._content import Message, Part, wire_size
 from ..._elicitation import Elicit, ask
-from ..._errors import BridgeError, LimitError, ServerError
+from ..._errors import BridgeError, LimitError, ServerError, ServerUnavailableError
 from ..._flights import Flights
 from ..._info import PromptInfo
 from ..._io_loop import spawn
 from ..._rendered import RenderedPrompt
 from ..._results import Links, parse_contents, parse_messages, text_or_none
 from ..._settings import Limits, ServerSettings
-from ..._steps import arun, on_io_loop, together
+from ..._steps import arun, in_background, on_io_loop, together
 from ..._telemetry import log, trace_context
 from .. import Fetched, Freshness, Listing
 from .connection import Peer
@@ -24,6 +24,7 @@ from .exchange import Json
 from .listings import Pages
 
 _LISTING_SECONDS = 60
+_RELIST_PAUSE = 1
 _MOST_ROUNDS = 10
 _ROUND_PAUSE = 0.1
 _LINKS_AT_ONCE = 8
@@ -46,16 +47,26 @@ class McpSource:
         self._questions_asked = 0
         self._listing: Listing | None = None
         self._good_until = {Freshness.KNOWN: inf}
+        self._relist_at = -inf
         self._flights: Flights[Listing] = Flights()
         asker = self._ask_unprompted if elicit else None
         peer = Peer(settings, headers, limits.reply_bytes, self._changed, self._expire, asker)
         self._endpoint = Endpoint(peer)
 
+    @property
+    def patience(self) -> float | None:
+        return self._endpoint.health.patience
+
     def listed(self, freshness: Freshness) -> Listing | None:
         return self._listing if monotonic() < self._good_until.get(freshness, -inf) else None
 
     async def listing(self) -> Listing:
-        return await self._flights.join(self.epoch, self._list)
+        return await self._flights.join(self.epoch, self._list, self.patience)
+
+    def list_in_background(self) -> None:
+        if monotonic() >= self._relist_at:
+            self._relist_at = inf
+            in_background(self._relist())
 
     async def get(self, prompt: PromptInfo, arguments: Mapping[str, str]) -> Fetched:
         params: Json = {"name": prompt.name, "arguments": dict(arguments)}
@@ -104,7 +115,7 @@ class McpSource:
 
     def retire(self) -> None:
         """Close once the calls in flight have ended, however long they take."""
-        spawn(self._endpoint.close(patient=True))
+        spawn(self._endpoint.retire())
 
     def _changed(self) -> None:
         self.epoch = object()
@@ -115,6 +126,16 @@ class McpSource:
 
     async def _request(self, method: str, params: Json) -> Json:
         return await on_io_loop(self._endpoint.request(method, params)) or {}
+
+    async def _relist(self) -> None:
+        try:
+            await self.listing()
+        except ServerUnavailableError as outage:
+            log.debug("A background listing failed: %s", outage)
+        except BridgeError:
+            self._changed()  # The next caller must meet this refusal, and not a cached render.
+        finally:
+            self._relist_at = monotonic() + _RELIST_PAUSE
 
     async def _list(self) -> Listing:
         epoch, pages = self.epoch, Pages(self._settings.name, self._limits.prompts)
