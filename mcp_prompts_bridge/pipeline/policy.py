@@ -5,13 +5,19 @@ from fnmatch import fnmatchcase
 from typing import TypeAlias
 
 from .._errors import PolicyError
+from .._info import PromptInfo
 from .._server import Server
+from ..sources import Listing
 
 Disabled: TypeAlias = Set[tuple[str, str]]
 
 
 class DefinitionChanged(PolicyError):
     """The listing disagrees with the lockfile. A newer listing may not."""
+
+
+class IncludesDisabled(PolicyError):
+    """The prompt is enabled, but one that it includes is not."""
 
 
 def is_denied(server: Server, name: str) -> bool:
@@ -35,6 +41,14 @@ def check(server: Server, name: str, disabled: Disabled) -> None:
     """Raise `PolicyError` unless the prompt may be used."""
     if reason := refusal(server, name, disabled):
         raise PolicyError(reason, server=server.name, prompt=name)
+
+
+def check_included(listing: Listing, prompt: PromptInfo, disabled: Disabled) -> None:
+    """Refuse a prompt through which a disabled one would reach a model."""
+    for inner in listing.included(prompt) if disabled else ():
+        if (prompt.server, inner) in disabled:
+            reason = f"it includes {inner!r}, which is disabled."
+            raise IncludesDisabled(reason, server=prompt.server, prompt=prompt.name)
 
 
 def check_unresolved(servers: Iterable[Server], name: str, disabled: Disabled) -> None:

@@ -59,6 +59,7 @@ class Resolver:
                 if known.disabled is disabled:
                     return known.found
         found, views = await _look_up(self._sources, prompt, disabled, renew, cache_first)
+        policy.check_included(found.listing, found.info, disabled)
         if views and not any(callable(view.server.settings.headers) for view in views):
             listings = [(found.source, Freshness.RECENT, found.listing)]
             listings += [(s, Freshness.KNOWN, old) for _, s, old in views if s is not found.source]

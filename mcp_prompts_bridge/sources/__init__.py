@@ -54,6 +54,10 @@ class Listing:
                 return prompt
         return None
 
+    def included(self, prompt: PromptInfo) -> Iterable[str]:
+        """The prompts of this source whose messages are part of this one's."""
+        return ()
+
 
 def version_order(version: str | None) -> tuple[object, ...]:
     """A sort key: 1.10 is above 1.9, 2.0 above 2.0-rc1, and any version above none."""
