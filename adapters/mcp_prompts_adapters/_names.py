@@ -2,6 +2,7 @@
 
 import keyword
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from hashlib import sha256
 
@@ -21,9 +22,7 @@ def safe_names(
     does not depend on their order. `spelling` is what a framework would do to a name anyway.
     """
     plain = {name: _identifier(spelling(name), reserved) for name in names}
-    claims: dict[str, int] = {}
-    for candidate in plain.values():
-        claims[candidate] = claims.get(candidate, 0) + 1
+    claims = Counter(plain.values())
     safe = {}
     for name, candidate in plain.items():
         salt = name
@@ -35,6 +34,11 @@ def safe_names(
             claims[candidate] = 1
         safe[name] = candidate
     return safe
+
+
+def safe_name(name: str, max_length: int = 64) -> str:
+    """An ASCII identifier for a name that has no others beside it."""
+    return safe_names([name], max_length=max_length)[name]
 
 
 def _identifier(name: str, reserved: Collection[str]) -> str:

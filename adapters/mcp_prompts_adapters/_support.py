@@ -52,11 +52,10 @@ def carried(
         what = f"{type(part).__name__.lower()} ({part.mime_type}, {part.size} bytes)"
         if unsupported == "describe":
             return Text(f"[Not included: {what}{f' from {part.uri}' if part.uri else ''}]")
-        raise UnsupportedContentError(
+        raise refusal(
+            rendered,
             f"{framework} cannot carry {what} in a message of the role {role!r}. "
             'Pass unsupported="describe" to send a line of text in its place.',
-            server=rendered.server,
-            prompt=rendered.name,
         )
 
     return [
@@ -65,16 +64,37 @@ def carried(
     ]
 
 
+def as_text(rendered: RenderedPrompt, slot: str, unsupported: Unsupported) -> str:
+    """The messages as one string, without their roles."""
+    return "\n\n".join(message.text for message in carried(rendered, slot, no_media, unsupported))
+
+
+def transcript(rendered: RenderedPrompt, slot: str, unsupported: Unsupported) -> str:
+    """The messages as one string, with their roles named unless all are the user's."""
+    if all(message.role == "user" for message in rendered.messages):
+        return as_text(rendered, slot, unsupported)
+    messages = carried(rendered, slot, no_media, unsupported)
+    return "\n\n".join(f"{message.role}: {message.text}" for message in messages)
+
+
 def one_string(rendered: RenderedPrompt, slot: str, instead: str, unsupported: Unsupported) -> str:
-    """The prompt for a `slot` that takes one string. The error points to `instead`."""
+    """The prompt for a `slot` that takes one string of one role. The error points to `instead`."""
     has_media = not all(map(is_text, rendered.messages))
     has_roles = len({message.role for message in rendered.messages}) > 1
     if has_roles or (has_media and unsupported != "describe"):
-        raise UnsupportedContentError(
-            f"{slot} is one string, but this prompt has "
-            f"{'messages of several roles' if has_roles else 'media'}. Use {instead}.",
-            server=rendered.server,
-            prompt=rendered.name,
+        excess = "messages of several roles" if has_roles else "media"
+        raise refusal(
+            rendered, f"{slot} is one string, but this prompt has {excess}. Use {instead}."
         )
-    messages = carried(rendered, slot, no_media, unsupported)
-    return "\n\n".join(message.text for message in messages)
+    return as_text(rendered, slot, unsupported)
+
+
+def refuse_empty(rendered: RenderedPrompt) -> None:
+    """A task needs at least one message."""
+    if not rendered.messages:
+        raise refusal(rendered, "it has no messages, so there is nothing to ask a model.")
+
+
+def refusal(rendered: RenderedPrompt, reason: str) -> UnsupportedContentError:
+    """The error for a prompt that cannot go where it is sent."""
+    return UnsupportedContentError(reason, server=rendered.server, prompt=rendered.name)

@@ -1,7 +1,9 @@
 """Prompts as tools that a model can pick, before any framework's types are involved."""
 
+import logging
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any, TypedDict, Unpack
 
@@ -9,6 +11,8 @@ from mcp_prompts_bridge import (
     ArgumentError,
     ArgumentInfo,
     Bridge,
+    BridgeError,
+    ConfigError,
     Prompt,
     PromptInfo,
     RenderedPrompt,
@@ -16,14 +20,17 @@ from mcp_prompts_bridge import (
 )
 
 from ._names import safe_names
-from ._support import Unsupported, carried, no_media
+from ._support import Unsupported, transcript
 
-CORRECTABLE = (ArgumentError, ServerError)
-"""Errors whose `reason` answers the model's call. An MCP server refuses a bad value by an error."""
+_log = logging.getLogger("mcp_prompts_bridge")
+
+
+class BadCallError(Exception):
+    """A call that the model can correct. Its text is the tool's answer."""
 
 
 class Filters(TypedDict, total=False):
-    """The filters of `Bridge.list_prompts`."""
+    """The filters of `Bridge.list_prompts`, without the options that widen a listing."""
 
     server: str | None
     name: str | None
@@ -39,9 +46,10 @@ class PromptTool:
         self.name = name
         self.prompt = prompt
         self.description = info.description or info.title or f"The prompt {info.name}."
-        free = {a.name: a for a in info.arguments if a.name not in prompt.arguments}
-        names = safe_names(free, reserved=reserved)
-        self.parameters: dict[str, ArgumentInfo] = {names[name]: a for name, a in free.items()}
+        names = safe_names((argument.name for argument in info.arguments), reserved=reserved)
+        self.parameters = {
+            names[a.name]: a for a in info.arguments if a.name not in prompt.arguments
+        }
         """The arguments that the model supplies, by safe name."""
 
     @property
@@ -54,6 +62,16 @@ class PromptTool:
             "additionalProperties": False,
         }
 
+    def render(self, supplied: Any) -> RenderedPrompt:
+        """The prompt for a model's call. Any error but `BadCallError` is the application's."""
+        with correctable():
+            return self.prompt.render(self.arguments(supplied))
+
+    async def arender(self, supplied: Any) -> RenderedPrompt:
+        """The async twin of `render`."""
+        with correctable():
+            return await self.prompt.arender(self.arguments(supplied))
+
     def arguments(self, supplied: Any) -> dict[str, Any]:
         """A model's call, under the prompt's own names."""
         if not isinstance(supplied, Mapping):
@@ -65,10 +83,9 @@ class PromptTool:
             raise self._refusal(f"missing the required {', '.join(map(repr, missing))}")
         return {self.parameters[name].name: value for name, value in supplied.items()}
 
-    def _refusal(self, problem: str) -> ArgumentError:
+    def _refusal(self, problem: str) -> BadCallError:
         known = ", ".join(map(repr, self.parameters)) or "none"
-        reason = f"{problem}. The parameters of {self.name} are: {known}."
-        return ArgumentError(reason, server=self.prompt.server, prompt=self.prompt.name)
+        return BadCallError(f"Error: {problem}. The parameters of {self.name} are: {known}.")
 
 
 def list_tools(
@@ -85,6 +102,9 @@ def list_tools(
     `arguments` are bound to each prompt that declares them. `reserved` are parameter names that
     the framework keeps for itself, and `spelling` is how it respells the names of tools.
     """
+    if unknown := sorted(filters.keys() - Filters.__optional_keys__):
+        known = ", ".join(Filters.__annotations__)
+        raise ConfigError(f"{unknown[0]}= does not filter tools. These do: {known}.")
     infos = bridge.list_prompts(**filters)
     declared = {argument.name for info in infos for argument in info.arguments}
     # A misspelt name would leave the real argument to the model.
@@ -111,14 +131,41 @@ def property_schema(argument: ArgumentInfo) -> dict[str, Any]:
         schema["description"] = argument.description
     if argument.enum:
         schema["enum"] = list(argument.enum)
+    if argument.default is not None:
+        schema["default"] = argument.default
+    if argument.max_length is not None and schema["type"] == "string":
+        schema["maxLength"] = argument.max_length
     if argument.type == "array":
         schema["items"] = {}
+    if argument.type == "object":
+        schema["additionalProperties"] = True  # Unless told, some frameworks admit only {}.
     return schema
 
 
-def transcript(rendered: RenderedPrompt, framework: str, unsupported: Unsupported) -> str:
-    """A prompt as the text of a tool result, with its roles named unless all are the user's."""
-    messages = carried(rendered, f"A tool result of {framework}", no_media, unsupported)
-    if all(message.role == "user" for message in messages):
-        return "\n\n".join(message.text for message in messages)
-    return "\n\n".join(f"{message.role}: {message.text}" for message in messages)
+def result_text(rendered: RenderedPrompt, framework: str, unsupported: Unsupported) -> str:
+    """A prompt as the text of a tool's result."""
+    return transcript(rendered, f"A tool result of {framework}", unsupported)
+
+
+@contextmanager
+def correctable() -> Iterator[None]:
+    """Turn the refusal of a value into `BadCallError`. A server refuses by an error reply."""
+    try:
+        yield
+    except (ArgumentError, ServerError) as error:
+        if isinstance(error, ServerError) and error.code is None:
+            raise
+        raise BadCallError(f"Error: {error.reason}") from error
+
+
+@contextmanager
+def kept_from_model() -> Iterator[None]:
+    """For a framework that gives every exception's text to the model, and goes on.
+
+    The cause may quote a server's stderr or name a file, so it goes to the log alone.
+    """
+    try:
+        yield
+    except BridgeError as error:
+        _log.error("A prompt that a model picked could not be used: %s", error)
+        raise BridgeError("This prompt cannot be used now. The cause has been logged.") from error

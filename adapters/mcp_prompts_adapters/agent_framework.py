@@ -1,15 +1,15 @@
-"""MCP prompts in Microsoft Agent Framework: as messages, as a standing prompt, or as tools."""
+"""MCP prompts in Microsoft Agent Framework. See docs/agent-framework.md."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from itertools import takewhile
 from typing import Any, Unpack
 
-from mcp_prompts_bridge import Bridge, File, Part, Prompt, RenderedPrompt, Role, Text
+from mcp_prompts_bridge import Bridge, BridgeError, File, Part, Prompt, RenderedPrompt, Role, Text
 
 from ._extras import needs_extra
 from ._inputs import InputPicker, Inputs
-from ._support import Media, Unsupported, carried, user_media
-from ._tools import CORRECTABLE, Filters, PromptTool, list_tools, transcript
+from ._support import Media, Unsupported, as_text, carried, user_media
+from ._tools import BadCallError, Filters, PromptTool, list_tools, result_text
 
 with needs_extra("agent-framework"):
     from agent_framework import (
@@ -22,6 +22,7 @@ with needs_extra("agent-framework"):
         ContextProvider,
         FunctionTool,
         Message,
+        MiddlewareFailure,
         SessionContext,
         SupportsAgentRun,
     )
@@ -61,7 +62,7 @@ class PromptProvider(ContextProvider):
     Args:
         prompt: The prompt, with any fixed arguments bound.
         inputs: What to take from the session's state. A function gets the `SessionContext`.
-        unsupported: What to do with a part that the framework cannot carry.
+        unsupported: "describe" sends a line of text for a part that cannot be carried.
         source_id: The provider's name in the session's state.
     """
 
@@ -90,8 +91,7 @@ class PromptProvider(ContextProvider):
         rendered = await self._prompt.arender(self._picker.pick(context, session.state))
         system, rest = rendered.split()
         # Instructions go with every request, and a service that keeps the history leaves them out.
-        instructions = carried(system, _FRAMEWORK, _carries, self._unsupported)
-        if text := "\n\n".join(message.text for message in instructions):
+        if text := as_text(system, _FRAMEWORK, self._unsupported):
             context.extend_instructions(self.source_id, text)
         if not (messages := to_messages(rest, unsupported=self._unsupported)):
             return
@@ -186,10 +186,12 @@ def prompt_tools(
 def _function_tool(tool: PromptTool, unsupported: Unsupported) -> FunctionTool:
     async def fetch(**supplied: Any) -> str:
         try:
-            rendered = await tool.prompt.arender(tool.arguments(supplied))
-        except CORRECTABLE as error:
-            return f"Error: {error.reason}"  # The framework would hide an exception's words.
-        return transcript(rendered, _FRAMEWORK, unsupported)
+            return result_text(await tool.arender(supplied), _FRAMEWORK, unsupported)
+        except BadCallError as error:
+            return str(error)
+        except BridgeError as error:
+            # The framework would swallow any other exception, and go on without the prompt.
+            raise MiddlewareFailure(str(error)) from error
 
     return FunctionTool(
         name=tool.name, description=tool.description, func=fetch, input_model=schema_model(tool)

@@ -5,22 +5,14 @@ from collections.abc import Awaitable, Callable, Mapping
 from inspect import isawaitable
 from typing import Any, Unpack, cast
 
-from mcp_prompts_bridge import (
-    Audio,
-    Bridge,
-    Image,
-    Message,
-    Part,
-    Prompt,
-    RenderedPrompt,
-    Text,
-)
+from mcp_prompts_bridge import Bridge, Message, Prompt, RenderedPrompt
 
 from ._extras import needs_extra
 from ._inputs import InputPicker, Inputs
+from ._openai import responses_part
 from ._runs import OncePerRun
-from ._support import AUDIO_FORMATS, Unsupported, carried, is_text, one_string, user_media
-from ._tools import CORRECTABLE, Filters, PromptTool, list_tools, transcript
+from ._support import Unsupported, as_text, carried, is_text, one_string, user_media
+from ._tools import BadCallError, Filters, PromptTool, list_tools, result_text
 
 with needs_extra("openai-agents"):
     from agents import Agent, FunctionTool, RunContextWrapper, Tool, TResponseInputItem
@@ -70,7 +62,7 @@ def input_filter(
         inputs: As for `instructions`.
         agent: The one agent, or its name, that gets the prompt. By default, all in the run.
         after: Another filter. It runs first, so it can neither see nor trim the prompt.
-        unsupported: "describe" sends a line of text for a part that would be dropped.
+        unsupported: "describe" sends a line of text for a part that cannot be carried.
     """
     picker, renders = InputPicker(prompt, inputs), OncePerRun(prompt)
 
@@ -84,9 +76,9 @@ def input_filter(
         ctx = RunContextWrapper(data.context)
         rendered = await renders.arender(run, lambda: picker.pick(ctx, ctx.context))
         system, rest = rendered.split()
-        texts = [message.text for message in carried(system, _FRAMEWORK, user_media, unsupported)]
+        text = as_text(system, _FRAMEWORK, unsupported)
         examples = [] if service_has_examples else to_input(rest, unsupported=unsupported)
-        joined = "\n\n".join(filter(None, [call.instructions, *texts]))
+        joined = "\n\n".join(filter(None, [call.instructions, text]))
         return ModelInputData([*examples, *call.input], joined or None)
 
     return lead
@@ -99,9 +91,9 @@ def prompt_tools(
     unsupported: Unsupported = "raise",
     **filters: Unpack[Filters],
 ) -> list[Tool]:
-    """A tool for each prompt that passes the filters of `list_prompts`.
+    """A tool for each prompt that passes the filters of `Bridge.list_prompts`.
 
-    `arguments` are bound to the prompts that declare them, and hidden from the model.
+    `arguments` are bound to each prompt that declares them, and hidden from the model.
     """
     return [_function(tool, unsupported) for tool in list_tools(bridge, arguments, **filters)]
 
@@ -109,10 +101,9 @@ def prompt_tools(
 def _function(tool: PromptTool, unsupported: Unsupported) -> FunctionTool:
     async def invoke(ctx: object, supplied: str) -> str:
         try:
-            rendered = await tool.prompt.arender(tool.arguments(_parsed(supplied)))
-        except CORRECTABLE as error:
-            return f"Error: {error.reason}"
-        return transcript(rendered, _FRAMEWORK, unsupported)
+            return result_text(await tool.arender(_parsed(supplied)), _FRAMEWORK, unsupported)
+        except BadCallError as error:
+            return str(error)
 
     # A strict schema would make every optional argument required.
     return FunctionTool(tool.name, tool.description, tool.schema, invoke, strict_json_schema=False)
@@ -144,16 +135,5 @@ def _continues_stored_history(items: list[TResponseInputItem]) -> bool:
 
 
 def _item(message: Message) -> TResponseInputItem:
-    content = message.text if is_text(message) else [_part(part) for part in message.parts]
+    content = message.text if is_text(message) else list(map(responses_part, message.parts))
     return cast(TResponseInputItem, {"role": message.role, "content": content})
-
-
-def _part(part: Part) -> dict[str, Any]:
-    if isinstance(part, Text):
-        return {"type": "input_text", "text": part.text}
-    if isinstance(part, Image):
-        return {"type": "input_image", "image_url": part.data_url, "detail": "auto"}
-    if isinstance(part, Audio):
-        audio = {"data": part.base64, "format": AUDIO_FORMATS[part.mime_type]}
-        return {"type": "input_audio", "input_audio": audio}
-    return {"type": "input_file", "file_data": part.data_url, "filename": part.filename}

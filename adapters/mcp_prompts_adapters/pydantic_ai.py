@@ -1,4 +1,4 @@
-"""MCP prompts in Pydantic AI: as message history, as a standing prompt, or as tools."""
+"""MCP prompts in Pydantic AI. See docs/pydantic-ai.md."""
 
 from collections.abc import Mapping, Sequence
 from copy import copy
@@ -7,21 +7,12 @@ from datetime import UTC, datetime
 from itertools import groupby, takewhile
 from typing import Any, Self, Unpack
 
-from mcp_prompts_bridge import (
-    Bridge,
-    File,
-    Message,
-    Part,
-    Prompt,
-    RenderedPrompt,
-    Role,
-    Text,
-)
+from mcp_prompts_bridge import Bridge, File, Message, Part, Prompt, RenderedPrompt, Role, Text
 
 from ._extras import needs_extra
 from ._inputs import InputPicker, Inputs
 from ._support import Media, Unsupported, carried, is_text, user_media
-from ._tools import CORRECTABLE, Filters, PromptTool, list_tools, transcript
+from ._tools import BadCallError, Filters, PromptTool, list_tools, result_text
 
 with needs_extra("pydantic-ai"):
     from pydantic_ai import ModelRetry, RunContext, Tool, ToolReturn
@@ -42,6 +33,7 @@ with needs_extra("pydantic-ai"):
 
 __all__ = ["PromptCapability", "prompt_tools", "to_messages"]
 
+_FRAMEWORK = "Pydantic AI"
 _STANDING = "mcp_standing_prompt"
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
@@ -58,7 +50,7 @@ def to_messages(
 
 
 def _carried(rendered: RenderedPrompt, unsupported: Unsupported) -> list[Message]:
-    return carried(rendered, "Pydantic AI", _carries, unsupported)
+    return carried(rendered, _FRAMEWORK, _carries, unsupported)
 
 
 def _carries(role: Role, part: Media) -> bool:
@@ -98,7 +90,7 @@ class PromptCapability(AbstractCapability[Any]):
     Args:
         prompt: The prompt, with any fixed arguments bound.
         inputs: What to take from `ctx.deps`, by key or attribute. A function gets the `RunContext`.
-        unsupported: What to do with a part that the framework cannot carry.
+        unsupported: "describe" sends a line of text for a part that cannot be carried.
     """
 
     def __init__(
@@ -184,12 +176,14 @@ def prompt_tools(
 def _tool(tool: PromptTool, unsupported: Unsupported) -> Tool[Any]:
     async def fetch(**supplied: Any) -> str | ToolReturn:
         try:
-            rendered = await tool.prompt.arender(tool.arguments(supplied))
-        except CORRECTABLE as error:
-            raise ModelRetry(error.reason) from None
-        return _tool_result(rendered, unsupported)
+            return _tool_result(await tool.arender(supplied), unsupported)
+        except BadCallError as error:
+            raise ModelRetry(str(error)) from None
 
     made: Tool[Any] = Tool.from_schema(fetch, tool.name, tool.description, tool.schema)
+    made.strict = (
+        False  # It would infer strict mode for an array of anything, which OpenAI refuses.
+    )
     # By default any JSON passes, and a call that is no object would end the run.
     made.function_schema.validator = SchemaValidator(core_schema.dict_schema())
     return made
@@ -198,7 +192,7 @@ def _tool(tool: PromptTool, unsupported: Unsupported) -> Tool[Any]:
 def _tool_result(rendered: RenderedPrompt, unsupported: Unsupported) -> str | ToolReturn:
     messages = _carried(rendered, unsupported)
     if all(map(is_text, messages)):
-        return transcript(rendered, "Pydantic AI", unsupported)
+        return result_text(rendered, _FRAMEWORK, unsupported)
     content: list[UserContent] = []
     for message in messages:
         content += [f"{message.role}:", *map(_content, message.parts)]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from mcp_prompts_bridge import Audio, File, Image, Message, RenderedPrompt, UnsupportedContentError
 from tests.adapters import prompts
-from tests.adapters.checks import all_text, look_up_then_reply, texts
+from tests.adapters.checks import all_text, look_up_then_reply, refused, texts
 from tests.support.judge import judge
 from tests.support.recorder import REPLY, ToolCall
 from tests.support.servers import CASES, case
@@ -209,6 +209,19 @@ def test_a_file_that_the_client_would_drop_is_refused(af):
 
     with pytest.raises(UnsupportedContentError, match="font/woff"):
         af.adapter.to_messages(rendered)
+
+
+async def test_refused_media_ends_the_run_and_a_service_is_not_told_why(
+    af, driver, shared_bridge, model
+):
+    client = driver.client(af.openai.OpenAIChatClient)
+    agent = af.core.Agent(client, tools=af.adapter.prompt_tools(shared_bridge, name="jpeg"))
+    model.script = [ToolCall("jpeg")]
+
+    with refused(UnsupportedContentError, "cannot carry image"):
+        await agent.run("Pick one.", session=agent.create_session())
+
+    assert "cannot carry" not in json.dumps(model.requests)
 
 
 async def test_a_tool_takes_arguments_named_like_the_frameworks_own(

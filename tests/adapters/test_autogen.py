@@ -231,6 +231,15 @@ async def test_a_reset_and_a_reload_each_start_a_run(ag, driver, model, persona,
     assert "Speak in" not in json.dumps(state)
 
 
+async def test_a_task_of_system_text_alone_starts_a_run(ag, driver, task, persona, fetched):
+    agent = driver.agent(model_context=ag.PromptContext(persona))
+
+    for turn in ("One?", task("only_system")):
+        await agent.run(task=turn)
+
+    assert fetched().count({"tone": "dry"}) == 2
+
+
 async def test_memory_and_tool_calls_cause_no_second_fetch(ag, driver, model, persona, fetched):
     from tests.adapters.drivers.autogen import lookup
 
@@ -257,10 +266,11 @@ async def test_a_standing_prompt_stays_with_its_agent_across_a_handoff(ag, drive
     assert [all_text(request).count("Speak in") for request in model.requests] == [1, 0]
 
 
-async def test_a_tool_result_refuses_or_describes_an_image(driver, shared_bridge, model):
+async def test_a_tool_result_refuses_or_describes_an_image(driver, shared_bridge, model, caplog):
     for options in ({}, {"unsupported": "describe"}):
         model.script = [ToolCall("jpeg")]
         await driver.with_tools(shared_bridge, "Pick one.", {}, name="jpeg", **options)
 
-    assert "cannot carry image (image/jpeg" in all_text(model.requests[1])
+    assert "cannot carry image (image/jpeg" in caplog.text
+    assert "cannot be used now" in all_text(model.requests[1])
     assert "What is this photo?\n\n[Not included: image" in all_text(model.requests[3])

@@ -341,6 +341,19 @@ def test_an_agent_executes_a_text_task_directly_and_refuses_any_other(driver, ta
     assert judge(BY_NAME["plain"], request) is None
 
 
+def test_refused_media_ends_the_run_of_a_model_without_function_calling(
+    crewai, adapter, driver, shared_bridge, model, monkeypatch
+):
+    agent = driver.agent(tools=adapter.prompt_tools(shared_bridge, name="jpeg"))
+    monkeypatch.setattr(type(agent.llm), "supports_function_calling", lambda _: False)
+    model.script = ["Thought: go\nAction: jpeg\nAction Input: {}"]
+
+    with pytest.raises(crewai.tools.ToolExecutionFailedError, match="cannot carry image"):
+        agent.kickoff("Pick one.")
+
+    assert len(model.requests) == 1
+
+
 @pytest.mark.parametrize("native", [True, False], ids=["native", "react"])
 def test_tool_names_stay_distinct_under_crewais_spelling(
     adapter, driver, replay, open_bridge, model, monkeypatch, native

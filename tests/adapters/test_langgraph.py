@@ -9,7 +9,7 @@ from functools import reduce
 from typing import Annotated, TypedDict
 
 import pytest
-from langchain.agents import create_agent
+from langchain.agents import AgentState, create_agent
 from langchain.agents.middleware import (
     HumanInTheLoopMiddleware,
     ModelRetryMiddleware,
@@ -32,13 +32,14 @@ from mcp_prompts_adapters.langgraph import (
     prompt_template,
     prompt_tools,
 )
-from mcp_prompts_bridge import ArgumentError, ConfigError, UnsupportedContentError
+from mcp_prompts_bridge import ArgumentError, ConfigError, Limits, UnsupportedContentError
+from mcp_prompts_bridge.guards import no_secrets
 from tests.adapters import prompts
 from tests.adapters.checks import all_text, by_name, look_up_then_reply, texts
 from tests.adapters.drivers.langgraph import Driver, graph_of, lookup, new_thread, state_with
 from tests.support.judge import judge
 from tests.support.recorder import REPLY, ToolCall
-from tests.support.servers import CASES
+from tests.support.servers import CASES, free_port
 
 SERVED = {case["name"]: case for case in prompts.SERVED}
 SYSTEM, TASK = "You review code for a bank.", "Review this: x = 1"
@@ -234,6 +235,10 @@ class TestNode:
         assert said(graph.get_state(thread).values["messages"]) == ["A", REPLY, "B", REPLY]
         assert not any(text in repr([streamed, list(saver.list(thread))]) for text in PERSONA)
 
+    def test_a_model_is_not_asked_an_empty_task(self, shared_bridge, chat):
+        with pytest.raises(UnsupportedContentError, match="no messages"):
+            prompt_node(shared_bridge.prompt("empty"), model=chat).invoke({})
+
     def test_a_model_gives_a_message_or_text(self, review, chat):
         graph = graph_of(prompt_node(review, model=chat | StrOutputParser()))
         assert graph.invoke({"messages": []})["messages"][-1].type == "ai"
@@ -277,6 +282,18 @@ class TestInterrupt:
         graph.invoke(Command(resume=good), thread)
 
         assert fetched() == [good]
+
+    def test_an_answer_that_a_guard_or_a_limit_refuses_is_asked_for_again(self, open_bridge):
+        bridge = open_bridge(guards=[no_secrets()], limits=Limits(argument_bytes=99))
+        bridge.catalog.add([{"name": "echo", "template": "{{ text }}"}])
+        graph, thread = self.graph(bridge.prompt("echo")), new_thread()
+        graph.invoke({"messages": []}, thread)
+
+        for bad, cause in ("ghp_" + "aB3dE6gH9" * 4, "no_secrets"), ("x" * 100, "argument_bytes"):
+            [asked] = graph.invoke(Command(resume=bad), thread)["__interrupt__"]
+            assert cause in asked.value["error"]
+
+        assert said(graph.invoke(Command(resume="Fine."), thread)["messages"]) == ["Fine."]
 
     def test_nothing_is_asked_when_nothing_is_missing(self, shared_bridge):
         graph = self.graph(shared_bridge.prompt("tool_sum"), inputs=["text"])
@@ -340,6 +357,15 @@ class TestTemplate:
 
         assert fetched() == [{"code": "a"}, {"code": "b"}, {"code": "bb"}]
 
+    @pytest.mark.anyio
+    async def test_one_made_in_an_outage_uses_its_fallback(self, shared_bridge, open_bridge):
+        down = open_bridge(f"http://127.0.0.1:{free_port()}/mcp", timeout=0.2)
+        template = prompt_template(down.prompt("any", fallback=shared_bridge.prompt("tool_sum")))
+        call = {"text": "it", "other": "private"}
+
+        for value in template.invoke(call), await template.ainvoke(call):
+            assert said(value.messages) == ["Sum up it in default style."]
+
 
 class TestMiddleware:
     def test_invoke_fetches_once_and_reads_the_context(self, persona, chat, model, fetched):
@@ -365,6 +391,21 @@ class TestMiddleware:
 
         systems = ["The agent's own.", "The caller's.", "Greet whoever comes."]
         assert sent(model.requests[0]) == [*systems, *PERSONA, "A"]
+
+    def test_a_key_that_it_takes_keeps_its_reducer(self, persona, chat, model, fetched):
+        class State(AgentState):
+            notes: Annotated[list, operator.add]
+
+        nosy = persona.bridge.prompt("nosy")
+        middleware = [PromptMiddleware(nosy, inputs={"code": "notes", "input": "messages"})]
+        saver, thread = InMemorySaver(), new_thread()
+        agent = create_agent(chat, middleware=middleware, state_schema=State, checkpointer=saver)
+
+        for turn in "AB":
+            result = agent.invoke({"messages": [turn], "notes": [turn]}, thread)
+
+        assert fetched()[-1]["code"] == '["A", "B"]'
+        assert said(result["messages"]) == ["A", REPLY, "B", REPLY]
 
     def test_a_retried_model_call_does_not_fetch_again(self, persona, chat, model, fetched):
         failures = [ConnectionError()]

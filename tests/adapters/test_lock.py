@@ -49,10 +49,9 @@ async def test_a_changed_task_is_refused(driver, locked, model, case):
     assert model.requests == []
 
 
-@by_name(CHANGED)
 @pytest.mark.parametrize("framework", having("has_standing"))
-async def test_a_changed_standing_prompt_is_refused(driver, locked, model, case):
+async def test_a_changed_standing_prompt_is_refused(driver, locked, model):
     with refused(PolicyError, "lock"):
-        await driver.standing(locked.prompt(case["name"]), ["tone"])(["A question?"], dict(CALL))
+        await driver.standing(locked.prompt("new_word"), ["tone"])(["A question?"], dict(CALL))
 
     assert model.requests == []

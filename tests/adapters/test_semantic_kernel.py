@@ -295,6 +295,28 @@ async def test_awkward_names_fit_a_model_and_map_back(sk, driver, replay, open_b
     assert texts(model.requests[1]) == [("user", "a b")]
 
 
+@pytest.mark.parametrize(
+    ("name", "filters", "held"),
+    [
+        ("team", {}, {"ours"}),
+        ("team", {"server": "prompts"}, {"mine"}),
+        ("team", {"server": None}, {"ours", "mine"}),
+        ("other", {}, {"ours", "mine"}),
+        (None, {}, {"ours", "mine"}),
+    ],
+)
+def test_a_plugin_named_after_a_server_holds_its_prompts(
+    sk, open_bridge, tmp_path, name, filters, held
+):
+    servers = {"team": tmp_path / "ours.md", "prompts": tmp_path / "mine.md"}
+    for path in servers.values():
+        path.write_text("Hello.")
+
+    plugin = sk.prompt_plugin(open_bridge(servers=servers), name, **filters)
+
+    assert (plugin.name, set(plugin.functions)) == (name or "prompts", held)
+
+
 async def test_a_function_made_in_an_outage_uses_its_fallback_and_then_recovers(
     sk, kernel, shared_bridge, open_bridge, model
 ):

@@ -1,12 +1,15 @@
 """Prompts as tools that a model picks."""
 
+import json
 import re
+from contextlib import nullcontext
 
 import pytest
 
-from mcp_prompts_bridge import ArgumentError
+from mcp_prompts_bridge import ArgumentError, Bridge, ConfigError
 from tests.adapters.checks import all_text, calling, offered, refused, tool_for
 from tests.adapters.drivers import having
+from tests.support.servers import Replay, case
 
 pytestmark = pytest.mark.anyio
 
@@ -35,7 +38,7 @@ async def test_tools_have_safe_distinct_names_and_real_schemas(run, driver, mode
     tool = tool_for(request, "The tool_sum prompt")
     assert set(tool["parameters"]["properties"]) == {"text", "style"}
     assert tool["parameters"]["properties"]["text"]["type"] == "string"
-    if driver.optional_is_nullable:
+    if driver.strict_schemas:
         assert {"type": "null"} in tool["parameters"]["properties"]["style"]["anyOf"]
     else:
         assert tool["parameters"]["required"] == ["text"]
@@ -101,3 +104,69 @@ async def test_a_model_neither_sees_nor_overrides_bound_arguments(run, model, fe
 async def test_a_misspelt_bound_argument_is_not_left_to_the_model(run):
     with refused(ArgumentError, "Did you mean 'style'"):
         await run(arguments={"stlye": "terse"})
+
+
+async def test_an_option_that_is_no_filter_is_refused(run):
+    with refused(ConfigError, "all_versions= does not filter tools"):
+        await run(all_versions=True)
+
+
+async def test_typed_arguments_can_be_supplied_as_their_schema_says(driver, open_bridge, model):
+    bridge = open_bridge()
+    arguments = {
+        "title": {"max_length": 9},
+        "count": {"type": "integer", "default": 5},
+        "labels": {"type": "array"},
+        "extra": {"type": "object"},
+    }
+    template = "Triage {{ title }}, {{ count }}, {{ labels }}, {{ extra }}."
+    bridge.catalog.add([{"name": "triage", "arguments": arguments, "template": template}])
+    free_form = {"labels": ["a", 1], "extra": {"seen": False}}
+    if driver.strict_schemas:
+        free_form = {name: json.dumps(value) for name, value in free_form.items()}
+    model.respond = calling([("triage", {"title": "it", "count": 0, **free_form})])
+
+    await driver.with_tools(bridge, "Pick one.", {})
+
+    assert 'Triage it, 0, ["a", 1], {"seen": false}.' in all_text(model.requests[1])
+    [tool] = offered(model.requests[0])
+    schemas = tool["parameters"]["properties"]
+    if driver.strict_schemas:
+        assert schemas["labels"]["type"] == schemas["extra"]["type"] == "string"
+        assert "default" not in json.dumps(schemas)
+    else:
+        assert (schemas["title"]["maxLength"], schemas["count"]["default"]) == (9, 5)
+        assert schemas["extra"]["additionalProperties"] is True
+        assert not tool.get("strict")
+
+
+@pytest.fixture(scope="module")
+def garbling(tmp_path_factory):
+    """A bridge whose server lists a prompt, but answers with nonsense for it."""
+    broken = {**case("broken", "Unused."), "messages": [{"role": "nobody"}]}
+    with Bridge(Replay(tmp_path_factory.mktemp("garbling"), [broken]).entry) as bridge:
+        yield bridge
+
+
+@pytest.mark.parametrize("cause", ["disabled", "malformed"])
+async def test_a_failure_that_no_call_can_mend_goes_to_the_application_alone(
+    driver, garbling, model, caplog, cause
+):
+    pick = calling([("The broken prompt", {})])
+
+    def respond(request):
+        if cause == "disabled":
+            garbling.catalog.disable(["broken"], server="default")
+        return pick(request)
+
+    garbling.catalog.enable(["broken"], server="default")
+    model.respond = respond
+
+    with pytest.raises(Exception, match=cause) if driver.tool_errors_raise else nullcontext():
+        await driver.with_tools(garbling, "Pick one.", {})
+
+    assert cause not in json.dumps(model.requests)
+    if not driver.tool_errors_raise:
+        assert [cause in r.message for r in caplog.records if r.name == "mcp_prompts_bridge"] == [
+            True
+        ]

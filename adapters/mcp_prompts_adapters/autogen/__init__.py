@@ -1,4 +1,4 @@
-"""MCP prompts in AutoGen: as messages, as a task, as a standing prompt and as tools."""
+"""MCP prompts in AutoGen. See docs/autogen.md."""
 
 from .._extras import needs_extra
 

@@ -51,7 +51,7 @@ class PromptContext(TaskContext):
     Args:
         prompt: The prompt, with its arguments bound.
         inner: The context that holds the conversation. By default, an unbounded one.
-        unsupported: "describe" puts a line of text in place of what AutoGen cannot carry.
+        unsupported: "describe" sends a line of text for a part that cannot be carried.
     """
 
     def __init__(
@@ -67,7 +67,7 @@ class PromptContext(TaskContext):
         self._run = _Run()
 
     async def add_message(self, message: LLMMessage) -> None:
-        if isinstance(message, UserMessage):
+        if isinstance(message, UserMessage | SystemMessage):  # The rest are the agent's own.
             self._run = _Run()
         await super().add_message(message)
 

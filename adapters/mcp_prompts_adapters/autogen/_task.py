@@ -8,10 +8,9 @@ from autogen_agentchat.utils import content_to_str
 from autogen_core.models import LLMMessage, UserMessage
 from pydantic import Field, model_serializer
 
-from mcp_prompts_bridge import RenderedPrompt, UnsupportedContentError
+from mcp_prompts_bridge import RenderedPrompt
 
-from .._support import Unsupported
-from .._tools import transcript
+from .._support import Unsupported, refuse_empty, transcript
 from ._messages import to_messages
 
 # Only a Swarm reads the target. It quotes this one in its error, which then says what to do.
@@ -56,17 +55,15 @@ def to_task(
     """The `task=` of an agent or a team, with roles kept.
 
     It is one message however many the prompt has, so termination conditions count it once.
+    To keep its system text ahead of earlier turns, give each agent a `TaskContext`.
 
     Args:
         rendered: The prompt.
         target: In a Swarm, the name of the agent that starts.
-        unsupported: "describe" puts a line of text in place of what AutoGen cannot carry.
+        unsupported: "describe" sends a line of text for a part that cannot be carried.
     """
-    messages = to_messages(rendered, unsupported=unsupported)
-    if not messages:
-        reason = "it has no messages, so there is no task to run."
-        raise UnsupportedContentError(reason, server=rendered.server, prompt=rendered.name)
-    *context, last = messages
+    refuse_empty(rendered)
+    *context, last = to_messages(rendered, unsupported=unsupported)
     if isinstance(last, UserMessage) and not context and target is None:
         if isinstance(last.content, str):
             return chat.TextMessage(content=last.content, source=last.source)

@@ -1,4 +1,4 @@
-"""Prompts as tools that an AutoGen agent's model can pick."""
+"""Prompts as AutoGen's tools."""
 
 from collections.abc import Mapping
 from typing import Any, Unpack, cast
@@ -10,7 +10,7 @@ from pydantic import RootModel
 from mcp_prompts_bridge import Bridge
 
 from .._support import Unsupported
-from .._tools import Filters, PromptTool, list_tools, transcript
+from .._tools import Filters, PromptTool, kept_from_model, list_tools, result_text
 
 
 class _Call(RootModel[Any]):
@@ -29,8 +29,8 @@ class _Tool(BaseTool[_Call, Any]):
         return ToolSchema(name=self.name, description=self.description, parameters=parameters)
 
     async def run(self, args: _Call, cancellation_token: CancellationToken) -> str:
-        rendered = await self._tool.prompt.arender(self._tool.arguments(args.root))
-        return transcript(rendered, "AutoGen", self._unsupported)
+        with kept_from_model():
+            return result_text(await self._tool.arender(args.root), "AutoGen", self._unsupported)
 
 
 def prompt_tools(
@@ -40,7 +40,7 @@ def prompt_tools(
     unsupported: Unsupported = "raise",
     **filters: Unpack[Filters],
 ) -> list[BaseTool[Any, Any]]:
-    """A tool for each prompt that passes `filters`. Its result is the prompt, as text.
+    """A tool for each prompt that passes the filters of `Bridge.list_prompts`.
 
     `arguments` are bound to each prompt that declares them, and hidden from the model.
     """

@@ -1,4 +1,4 @@
-"""MCP prompts in CrewAI: as messages, as a crew's task, or as tools."""
+"""MCP prompts in CrewAI. See docs/crewai.md."""
 
 from .._extras import needs_extra
 

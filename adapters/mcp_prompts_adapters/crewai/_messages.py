@@ -1,14 +1,14 @@
 """A rendered prompt as CrewAI's messages."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from crewai import BaseLLM
 from crewai.utilities.types import LLMMessage
 
-from mcp_prompts_bridge import Audio, Image, Message, Part, RenderedPrompt, Role, Text
+from mcp_prompts_bridge import Audio, Image, Message, RenderedPrompt, Role, Text
 
-from .._support import AUDIO_FORMATS, Media, Unsupported, carried, is_text, user_media
+from .._openai import chat_part, responses_part
+from .._support import Media, Unsupported, carried, is_text, user_media
 
 CLOSING = Text("Respond to the messages above.")
 """The request that CrewAI works on where a prompt's own last message cannot be that."""
@@ -61,28 +61,9 @@ def native(message: Message, llm: BaseLLM | None) -> LLMMessage:
     """One message, as a plain string unless it has media."""
     if is_text(message):
         return {"role": message.role, "content": message.text}
-    convert = _responses_part if _uses_responses(llm) else _chat_part
+    convert = responses_part if _uses_responses(llm) else chat_part
     return {"role": message.role, "content": [convert(part) for part in message.parts]}
 
 
 def _uses_responses(llm: BaseLLM | None) -> bool:
     return getattr(llm, "api", None) == "responses"
-
-
-def _chat_part(part: Part) -> dict[str, Any]:
-    if isinstance(part, Text):
-        return {"type": "text", "text": part.text}
-    if isinstance(part, Image):
-        return {"type": "image_url", "image_url": {"url": part.data_url}}
-    if isinstance(part, Audio):
-        audio = {"data": part.base64, "format": AUDIO_FORMATS[part.mime_type]}
-        return {"type": "input_audio", "input_audio": audio}
-    return {"type": "file", "file": {"filename": part.filename, "file_data": part.data_url}}
-
-
-def _responses_part(part: Part) -> dict[str, Any]:
-    if isinstance(part, Text):
-        return {"type": "input_text", "text": part.text}
-    if isinstance(part, Image):
-        return {"type": "input_image", "image_url": part.data_url, "detail": "auto"}
-    return {"type": "input_file", "filename": part.filename, "file_data": part.data_url}

@@ -16,11 +16,10 @@ from crewai.tools import BaseTool
 from crewai.utilities.crew.crew_context import get_crew_context
 from pydantic import PrivateAttr
 
-from mcp_prompts_bridge import ConfigError, Prompt, RenderedPrompt, UnsupportedContentError
+from mcp_prompts_bridge import ConfigError, Prompt, RenderedPrompt
 
 from .._inputs import InputPicker, Inputs
-from .._support import Unsupported, carried, no_media
-from .._tools import transcript
+from .._support import Unsupported, carried, no_media, refusal, refuse_empty, transcript
 from ._messages import carried_by, survives_as_text
 from ._splice import Splice
 
@@ -43,7 +42,7 @@ def prompt_task(
     Args:
         prompt: The prompt, with any fixed arguments bound.
         inputs: What to take from `kickoff(inputs=...)`. A function gets that mapping.
-        unsupported: What to do with a part that the agent's model cannot be sent.
+        unsupported: "describe" sends a line of text for a part that cannot be carried.
         expected_output: As for any `Task`.
         description: Text of your own, to follow the prompt. It is a template, as for any `Task`.
         **options: The other fields of `Task`, such as `agent` and `context`.
@@ -124,7 +123,7 @@ class PromptTask(Task):
         rendered = self._recipe.prompt.render(self._arguments())
         with self._running(rendered, None):
             if not survives_as_text(rendered.messages):
-                raise _refusal(rendered, "is more than text. Use a crew, or task.execute_sync().")
+                raise refusal(rendered, "it is more than text. Use a crew, or task.execute_sync().")
             return super().prompt()
 
     def _execute_core(
@@ -146,8 +145,7 @@ class PromptTask(Task):
 
     @contextmanager
     def _running(self, rendered: RenderedPrompt, agent: BaseAgent | None) -> Iterator[None]:
-        if not rendered.messages:
-            raise _refusal(rendered, "has no messages, so it cannot be a task.")
+        refuse_empty(rendered)
         splice = self._splice_for(rendered, agent or self.agent)
         text = transcript(rendered, "CrewAI", "describe")
         with _starting:
@@ -194,7 +192,3 @@ def _refuse_restored_task(step: StepContext) -> None:
             f"The task {task.name!r} lost its MCP prompt in a checkpoint. "
             "Put a new prompt_task(...) in its place in crew.tasks."
         )
-
-
-def _refusal(rendered: RenderedPrompt, problem: str) -> UnsupportedContentError:
-    return UnsupportedContentError(f"it {problem}", server=rendered.server, prompt=rendered.name)

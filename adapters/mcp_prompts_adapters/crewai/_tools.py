@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from typing import Any, Unpack
 
-from crewai.tools import BaseTool
+from crewai.tools import BaseTool, ToolFailurePolicy
 from crewai.utilities.string_utils import sanitize_tool_name
 from pydantic import PrivateAttr
 
@@ -12,7 +12,7 @@ from mcp_prompts_bridge import Bridge
 
 from .._schema_model import schema_model
 from .._support import Unsupported
-from .._tools import CORRECTABLE, Filters, PromptTool, list_tools, transcript
+from .._tools import BadCallError, Filters, PromptTool, list_tools, result_text
 
 
 def prompt_tools(
@@ -36,9 +36,10 @@ def _crew_tool(tool: PromptTool, unsupported: Unsupported) -> BaseTool:
     made = _Tool(
         name=tool.name,
         description=tool.description,
-        # CrewAI marks every parameter as required, so null is the one way to leave one out.
-        args_schema=schema_model(tool, nullable=True),
+        args_schema=schema_model(tool, strict=True),
         cache_function=_never,
+        # By default the model gets an exception's text, and the crew goes on without the prompt.
+        tool_failure_policy=ToolFailurePolicy.RAISE,
     )
     made._tool, made._unsupported = tool, unsupported
     return made
@@ -55,10 +56,9 @@ class _Tool(BaseTool):
 
     def _run(self, **supplied: Any) -> str:
         try:
-            rendered = self._tool.prompt.render(self._tool.arguments(supplied))
-        except CORRECTABLE as error:
-            return f"Error: {error.reason}"
-        return transcript(rendered, "CrewAI", self._unsupported)
+            return result_text(self._tool.render(supplied), "CrewAI", self._unsupported)
+        except BadCallError as error:
+            return str(error)
 
     async def _arun(self, **supplied: Any) -> str:
         return await asyncio.to_thread(self._run, **supplied)

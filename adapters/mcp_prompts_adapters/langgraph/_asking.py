@@ -5,9 +5,20 @@ from typing import Any
 
 from langgraph.types import interrupt
 
-from mcp_prompts_bridge import ArgumentError, ArgumentInfo, Prompt, RenderedPrompt
+from mcp_prompts_bridge import (
+    ArgumentError,
+    ArgumentInfo,
+    LimitError,
+    PolicyError,
+    Prompt,
+    RenderedPrompt,
+    ServerError,
+)
 
-from .._tools import CORRECTABLE, property_schema
+from .._tools import property_schema
+
+_REFUSALS = (ArgumentError, LimitError, PolicyError, ServerError)
+"""The errors that an answer can cause, and a better one can mend."""
 
 
 def render_asking(
@@ -39,7 +50,7 @@ def render_asking(
         answer = interrupt(question, response_schema=schema)
         try:
             return prompt.render({**arguments, **_checked(answer, asked)})
-        except CORRECTABLE as error:
+        except _REFUSALS as error:
             question = {**question, "error": error.reason}
 
 

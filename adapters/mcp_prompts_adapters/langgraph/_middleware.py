@@ -40,7 +40,7 @@ class PromptMiddleware(AgentMiddleware[Any, Any]):
         prompt: The prompt, with any bound arguments.
         inputs: Keys of the state or the runtime context, a mapping of argument to key, or a
             function of the state. Nothing else leaves the agent.
-        unsupported: "describe" sends a line of text for a part that would be dropped.
+        unsupported: "describe" sends a line of text for a part that cannot be carried.
     """
 
     def __init__(

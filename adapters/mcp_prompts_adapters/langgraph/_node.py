@@ -12,8 +12,8 @@ from langgraph.runtime import get_runtime
 from mcp_prompts_bridge import ConfigError, Prompt, RenderedPrompt
 
 from .._inputs import InputPicker, Inputs
-from .._names import safe_names
-from .._support import Unsupported
+from .._names import safe_name
+from .._support import Unsupported, refuse_empty
 from ._asking import render_asking
 from ._conversation import Conversation, Update
 from ._messages import leading, messages_for
@@ -39,7 +39,7 @@ def prompt_node(
         standing: Lead the model's call with the prompt, and store only the reply.
         output_key: The key of the state that holds the conversation.
         on_missing: "interrupt" asks for missing arguments. It needs a checkpointer.
-        unsupported: "describe" sends a line of text for a part that would be dropped.
+        unsupported: "describe" sends a line of text for a part that cannot be carried.
     """
     if standing and model is None:
         raise ConfigError("standing=True needs a model= to lead.", prompt=prompt.name)
@@ -47,7 +47,7 @@ def prompt_node(
         raise ConfigError('on_missing must be "raise" or "interrupt".', prompt=prompt.name)
     picker, asks = InputPicker(prompt, inputs), on_missing == "interrupt"
     node = _Node(prompt, picker, model, standing, output_key, asks, unsupported)
-    return RunnableLambda(node.run, node.arun, name=safe_names([prompt.name])[prompt.name])
+    return RunnableLambda(node.run, node.arun, name=safe_name(prompt.name))
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class _Node:
 
     def run(self, state: Any, config: RunnableConfig) -> Update:
         conversation = Conversation(self.prompt, self.output_key, state, config)
-        messages = messages_for(self.model, self._render(state), self.unsupported)
+        messages = self._messages(self._render(state))
         if self.model is None:
             return conversation.adding(messages, [])
         reply = self.model.invoke(self._request(conversation, messages), config)
@@ -70,7 +70,7 @@ class _Node:
 
     async def arun(self, state: Any, config: RunnableConfig) -> Update:
         conversation = Conversation(self.prompt, self.output_key, state, config)
-        messages = messages_for(self.model, await self._arender(state), self.unsupported)
+        messages = self._messages(await self._arender(state))
         if self.model is None:
             return conversation.adding(messages, [])
         reply = await self.model.ainvoke(self._request(conversation, messages), config)
@@ -92,6 +92,11 @@ class _Node:
         except (AttributeError, KeyError):  # Invoked on its own, outside a graph.
             context = None
         return self.picker.pick(state, state, context, allow_missing=self.asks)
+
+    def _messages(self, rendered: RenderedPrompt) -> list[BaseMessage]:
+        if self.model is not None and not self.standing:
+            refuse_empty(rendered)
+        return messages_for(self.model, rendered, self.unsupported)
 
     def _request(self, conversation: Conversation, prompt: list[BaseMessage]) -> list[BaseMessage]:
         if self.standing:

@@ -1,5 +1,6 @@
 """A prompt as a LangChain chat prompt template."""
 
+from asyncio import to_thread
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,6 +10,7 @@ from pydantic import InstanceOf
 
 from mcp_prompts_bridge import Prompt
 
+from .._declared import declared_now, info_if_available, taken
 from .._inputs import InputPicker, Inputs
 from .._names import safe_names
 from .._support import Unsupported
@@ -25,19 +27,19 @@ def prompt_template(
     Its variables are the arguments that the prompt declares now, under their own or their safe
     names. `inputs` narrows them, and spares the listing.
     """
-    takes_all, optional = inputs is None, []
-    if inputs is None:
-        declared = prompt.info().arguments
-        inputs = [argument.name for argument in declared]
-        optional = [a.name for a in declared if not a.required or a.name in prompt.arguments]
-    picker = InputPicker(prompt, inputs)
-    safe = safe_names(picker.keys.values(), reserved=_RESERVED)
+    picker = None if inputs is None else InputPicker(prompt, inputs)
+    keys, optional = None, []
+    if picker:
+        keys = list(picker.keys.values())
+    elif info := info_if_available(prompt):
+        keys = [argument.name for argument in info.arguments]
+        optional = [a.name for a in info.arguments if not a.required or a.name in prompt.arguments]
+    safe = safe_names(keys or (), reserved=_RESERVED)
     shown = {key: safe[key] if key in _RESERVED else key for key in safe}
     return McpPromptTemplate(
         prompt=prompt,
         picker=picker,
-        safe=safe,
-        allow_missing=takes_all,
+        keys=keys,
         unsupported=unsupported,
         input_variables=[name for key, name in shown.items() if key not in optional],
         optional_variables=[shown[key] for key in optional],
@@ -48,9 +50,9 @@ class McpPromptTemplate(BaseChatPromptTemplate):
     """Renders on the server at each call. The text that comes back is never formatted again."""
 
     prompt: InstanceOf[Prompt]
-    picker: InputPicker
-    safe: dict[str, str]
-    allow_missing: bool
+    picker: InputPicker | None
+    keys: list[str] | None
+    """What it takes from a call. None if an outage, which a fallback covers, hid that."""
     unsupported: Unsupported
 
     @classmethod
@@ -58,11 +60,13 @@ class McpPromptTemplate(BaseChatPromptTemplate):
         return False
 
     def format_messages(self, /, **values: Any) -> list[BaseMessage]:
-        rendered = self.prompt.render(self._arguments(values))
+        keys = declared_now(self.prompt) if self.keys is None else self.keys
+        rendered = self.prompt.render(self._arguments(keys, values))
         return to_messages(rendered, unsupported=self.unsupported)
 
     async def aformat_messages(self, /, **values: Any) -> list[BaseMessage]:
-        rendered = await self.prompt.arender(self._arguments(values))
+        keys = await to_thread(declared_now, self.prompt) if self.keys is None else self.keys
+        rendered = await self.prompt.arender(self._arguments(keys, values))
         return to_messages(rendered, unsupported=self.unsupported)
 
     def pretty_repr(self, html: bool = False) -> str:
@@ -72,10 +76,11 @@ class McpPromptTemplate(BaseChatPromptTemplate):
         # The render names what is missing. Safe names can be passed on as keywords.
         if not isinstance(inner_input, dict):
             inner_input = super()._validate_input(inner_input)
-        return {self.safe.get(key, key): value for key, value in inner_input.items()}
+        safe = safe_names(self.keys or (), reserved=_RESERVED)
+        return {safe.get(key, key): value for key, value in inner_input.items()}
 
-    def _arguments(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        own = {safe: key for key, safe in self.safe.items()}
-        layers = (self._merge_partial_and_user_variables(), values)
-        call = {own.get(key, key): value for layer in layers for key, value in layer.items()}
-        return self.picker.pick(call, call, allow_missing=self.allow_missing)
+    def _arguments(self, keys: list[str], values: Mapping[str, Any]) -> dict[str, Any]:
+        partials = self._merge_partial_and_user_variables()
+        known = taken(keys, partials, _RESERVED) | taken(keys, values, _RESERVED)
+        call = {**partials, **values, **known}
+        return self.picker.pick(call, call) if self.picker else known

@@ -1,4 +1,4 @@
-"""Prompts as LangChain tools."""
+"""Prompts as LangChain's tools."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ from langgraph.types import Command
 from mcp_prompts_bridge import Bridge, RenderedPrompt
 
 from .._support import Unsupported, is_text
-from .._tools import CORRECTABLE, Filters, PromptTool, list_tools, transcript
+from .._tools import BadCallError, Filters, PromptTool, list_tools, result_text
 from ._channels import channels_of, value_of
 from ._messages import as_dicts, to_messages
 
@@ -24,9 +24,9 @@ def prompt_tools(
     unsupported: Unsupported = "raise",
     **filters: Unpack[Filters],
 ) -> list[BaseTool]:
-    """A tool for each prompt that passes the filters of `list_prompts`.
+    """A tool for each prompt that passes the filters of `Bridge.list_prompts`.
 
-    `arguments` are bound to the prompts that declare them, and hidden from the model.
+    `arguments` are bound to each prompt that declares them, and hidden from the model.
     """
     return [
         McpPromptTool(
@@ -52,25 +52,25 @@ class McpPromptTool(BaseTool):
         return {"supplied": tool_input, "call_id": tool_call_id}
 
     def _run(self, supplied: Any, call_id: str | None, config: RunnableConfig) -> Any:
-        with _correctable():
-            rendered = self.tool.prompt.render(self.tool.arguments(supplied))
+        with _answering():
+            rendered = self.tool.render(supplied)
         return self._result(rendered, call_id, config)
 
     async def _arun(self, supplied: Any, call_id: str | None, config: RunnableConfig) -> Any:
-        with _correctable():
-            rendered = await self.tool.prompt.arender(self.tool.arguments(supplied))
+        with _answering():
+            rendered = await self.tool.arender(supplied)
         return self._result(rendered, call_id, config)
 
     def _result(self, rendered: RenderedPrompt, call_id: str | None, config: RunnableConfig) -> Any:
         """Text; or, since a tool result cannot hold media, messages that follow the result."""
         calls = _latest_calls(config)
         if call_id not in calls or all(map(is_text, rendered.messages)):
-            return transcript(rendered, "LangChain", self.unsupported)
+            return result_text(rendered, "LangChain", self.unsupported)
         if call_id != calls[-1]:
             # Model APIs refuse any message between the results of one turn's calls.
             raise ToolException("This prompt holds media. Call it again, with no other tool.")
         system, rest = rendered.split()
-        note = transcript(system, "LangChain", self.unsupported) or "The prompt follows."
+        note = result_text(system, "LangChain", self.unsupported) or "The prompt follows."
         result = ToolMessage(note, tool_call_id=call_id)
         messages = as_dicts(to_messages(rest, unsupported=self.unsupported))
         return Command(update={"messages": [result, *messages]})
@@ -85,8 +85,8 @@ def _latest_calls(config: RunnableConfig) -> list[str]:
 
 
 @contextmanager
-def _correctable() -> Iterator[None]:
+def _answering() -> Iterator[None]:
     try:
         yield
-    except CORRECTABLE as error:
-        raise ToolException(f"Error: {error.reason}") from error
+    except BadCallError as error:
+        raise ToolException(str(error)) from error

@@ -1,4 +1,4 @@
-"""MCP prompts in Semantic Kernel: as a chat history, functions, and an agent's instructions."""
+"""MCP prompts in Semantic Kernel. See docs/semantic-kernel.md."""
 
 from .._extras import needs_extra
 

@@ -17,12 +17,12 @@ from semantic_kernel.functions import (
     KernelPlugin,
 )
 
-from mcp_prompts_bridge import Bridge, Prompt, RenderedPrompt, UnsupportedContentError
+from mcp_prompts_bridge import Bridge, Prompt, RenderedPrompt
 
 from .._inputs import Inputs
-from .._names import safe_names
-from .._support import Unsupported
-from .._tools import Filters, list_tools, transcript
+from .._names import safe_name
+from .._support import Unsupported, refuse_empty
+from .._tools import Filters, correctable, kept_from_model, list_tools, result_text
 from ._history import to_chat_history
 from ._markup import from_markup, to_markup
 from ._signature import RESERVED, Signature
@@ -70,7 +70,11 @@ class PromptFunction(KernelFunction):
             _supplied.reset(token)
 
     async def _invoke_internal(self, context: FunctionInvocationContext) -> None:
-        context.result = await self._result(context, _supplied.get())
+        if (supplied := _supplied.get()) is None:
+            context.result = await self._result(context, None)
+            return
+        with kept_from_model(), correctable():
+            context.result = await self._result(context, supplied)
 
     async def _invoke_internal_stream(self, context: FunctionInvocationContext) -> None:
         context.result = await self._result(context, None)  # A model's calls are never streamed.
@@ -97,7 +101,7 @@ class PromptFunction(KernelFunction):
         elif supplied is None:
             result.value = to_chat_history(rendered, unsupported=self.unsupported)
         else:
-            result.value = transcript(rendered, "Semantic Kernel", self.unsupported)
+            result.value = result_text(rendered, "Semantic Kernel", self.unsupported)
         return result
 
     async def _render(
@@ -126,10 +130,8 @@ class PromptFunction(KernelFunction):
         self, context: FunctionInvocationContext, rendered: RenderedPrompt, result: FunctionResult
     ) -> None:
         """Put the chat service's reply into `result`, with the metadata of any prompt function."""
+        refuse_empty(rendered)
         history = to_chat_history(rendered, unsupported=self.unsupported)
-        if not history.messages:
-            reason = "it has no messages, so there is nothing to ask the model."
-            raise UnsupportedContentError(reason, server=rendered.server, prompt=rendered.name)
         kernel, arguments = context.kernel, context.arguments
         service, settings = kernel.select_ai_service(self, arguments, ChatCompletionClientBase)
         assert isinstance(service, ChatCompletionClientBase)
@@ -180,15 +182,15 @@ def prompt_function(
         inputs: What to take from the `KernelArguments`. By default, what the prompt declares.
         run: False gives the `ChatHistory` and calls no service.
         settings: Execution settings, which those of an invocation override.
-        unsupported: "describe" puts a line of text in place of what cannot be carried.
+        unsupported: "describe" sends a line of text for a part that cannot be carried.
     """
-    signature = Signature.look_up(prompt, _safe(name or prompt.name), inputs)
+    signature = Signature.look_up(prompt, safe_name(name or prompt.name, _ONE_NAME), inputs)
     return _function(signature, run, settings, unsupported)
 
 
 def prompt_plugin(
     bridge: Bridge,
-    plugin_name: str = "prompts",
+    plugin_name: str | None = None,
     *,
     arguments: Mapping[str, Any] | None = None,
     run: bool = True,
@@ -198,20 +200,19 @@ def prompt_plugin(
 ) -> KernelPlugin:
     """A plugin with a `prompt_function` for each prompt that passes `filters`.
 
-    A function that a model picks gets only what the model supplied. `arguments` are bound to each
-    prompt that declares them, and hidden from the model.
+    A plugin that is named after a server holds that server's prompts, unless `server=` says
+    otherwise. A function that a model picks gets only what the model supplied. `arguments` are
+    bound to each prompt that declares them, and hidden from the model.
     """
-    plugin_name = _safe(plugin_name)
+    if plugin_name in bridge.servers:
+        filters.setdefault("server", plugin_name)
+    plugin_name = safe_name(plugin_name or "prompts", _ONE_NAME)
     room = _FULL_NAME - len(f"{plugin_name}-")
     functions = [
         _function(Signature(tool), run, settings, unsupported)
         for tool in list_tools(bridge, arguments, reserved=RESERVED, max_length=room, **filters)
     ]
     return KernelPlugin(plugin_name, functions=functions)
-
-
-def _safe(name: str) -> str:
-    return safe_names([name], max_length=_ONE_NAME)[name]
 
 
 def _function(

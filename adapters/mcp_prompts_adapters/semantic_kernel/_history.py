@@ -15,14 +15,14 @@ from semantic_kernel.contents.binary_content import BinaryContent
 
 from mcp_prompts_bridge import Audio, Image, Message, Part, RenderedPrompt, Text
 
-from .._support import AUDIO_FORMATS, Unsupported, carried, is_text, user_media
+from .._openai import chat_part
+from .._support import Unsupported, carried, is_text, user_media
 
 
 # Semantic Kernel's own audio and binary items become parts that Chat Completions refuses.
 class _Audio(AudioContent):
     def to_dict(self) -> dict[str, Any]:
-        audio = {"data": self.data_string, "format": AUDIO_FORMATS[self.mime_type]}
-        return {"type": "input_audio", "input_audio": audio}
+        return chat_part(Audio(self.data_string, self.mime_type))
 
 
 class _File(BinaryContent):
@@ -44,7 +44,7 @@ def to_chat_history(
         rendered: The prompt.
         after: A conversation for the prompt to continue; it is not changed. The prompt's leading
             system messages go ahead of its turns, unless it has them already.
-        unsupported: "describe" puts a line of text in place of what cannot be carried.
+        unsupported: "describe" sends a line of text for a part that cannot be carried.
     """
     system, task = (
         [_convert(message) for message in carried(half, "Semantic Kernel", user_media, unsupported)]

@@ -7,10 +7,10 @@ from typing import Any, Self
 
 from semantic_kernel.functions import KernelArguments, KernelParameterMetadata
 
-from mcp_prompts_bridge import Prompt, PromptInfo, ServerUnavailableError
+from mcp_prompts_bridge import Prompt, PromptInfo
 
+from .._declared import declared_now, info_if_available, taken
 from .._inputs import InputPicker, Inputs
-from .._names import safe_names
 from .._tools import PromptTool, property_schema
 
 RESERVED = ("self", "settings")
@@ -32,7 +32,7 @@ class Signature:
     @classmethod
     def look_up(cls, prompt: Prompt, name: str, inputs: Inputs) -> Self:
         """The signature of one prompt, narrowed to the arguments that `inputs` lists."""
-        info = _info(prompt)
+        info = info_if_available(prompt)
         offered = info or PromptInfo("", prompt.name)
         if inputs is not None and not callable(inputs):
             named = tuple(argument for argument in offered.arguments if argument.name in inputs)
@@ -56,11 +56,7 @@ class Signature:
         """What `inputs=` names, or else the declared arguments under their own or safe names."""
         if self._inputs is not None:
             return self._picker.pick(arguments, arguments)
-        declared = await self._declared()
-        names = {safe: own for own, safe in safe_names(declared, reserved=RESERVED).items()}
-        names |= {safe: argument.name for safe, argument in self.tool.parameters.items()}
-        names |= {own: own for own in declared}
-        return {own: arguments[key] for key, own in names.items() if key in arguments}
+        return taken(await self._declared(), arguments, RESERVED)
 
     def from_model(self, supplied: Mapping[str, Any]) -> dict[str, Any]:
         """What a model supplied, and never a value for a bound argument."""
@@ -72,19 +68,4 @@ class Signature:
     async def _declared(self) -> list[str]:
         if self._listed:
             return [*self.tool.prompt.arguments, *(a.name for a in self.tool.parameters.values())]
-        prompt: Prompt | str | None = self.tool.prompt
-        while isinstance(prompt, Prompt):
-            if info := await to_thread(_info, prompt):
-                return [argument.name for argument in info.arguments]
-            prompt = prompt.fallback
-        return []
-
-
-def _info(prompt: Prompt) -> PromptInfo | None:
-    """The prompt's entry, or None during an outage that its fallback covers."""
-    try:
-        return prompt.info()
-    except ServerUnavailableError:
-        if prompt.fallback is None:
-            raise
-        return None
+        return await to_thread(declared_now, self.tool.prompt)

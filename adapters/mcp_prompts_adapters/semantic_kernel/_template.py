@@ -21,7 +21,7 @@ class PromptTemplate(PromptTemplateBase):
     Args:
         prompt: A prompt of text only, whose messages share one role.
         inputs: What to take from the invocation's `KernelArguments`. By default, nothing.
-        unsupported: "describe" puts a line of text in place of media.
+        unsupported: "describe" sends a line of text for a part that cannot be carried.
     """
 
     _prompt: Prompt

@@ -47,8 +47,10 @@ class BaseDriver:
     """Whether a standing prompt can take arguments from the run. If not, `values` are bound."""
     standing_is_one_string = False
     """Whether a standing prompt must be text of one role."""
-    optional_is_nullable = False
-    """Whether it forces strict tool schemas, in which an optional argument can only be nullable."""
+    strict_schemas = False
+    """Whether it forces strict tool schemas, which have no optional or free-form values."""
+    tool_errors_raise = True
+    """Whether an error in a tool can end its run. If not, the model is always answered."""
     answers_broken_json = True
     """Whether its agent goes on after a tool call that is not JSON."""
 

@@ -27,6 +27,7 @@ class Driver(BaseDriver):
     cannot_carry = frozenset({"audio", "file"})
     has_run_values = False
     standing_takes_inputs = False
+    tool_errors_raise = False
 
     def __init__(self, base_url, model_name="gpt-4o", **model_info):
         super().__init__(base_url, model_name)

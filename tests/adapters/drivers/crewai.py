@@ -13,7 +13,7 @@ event_listener.formatter.verbose = False
 
 class Driver(BaseDriver):
     has_standing = False
-    optional_is_nullable = True
+    strict_schemas = True
 
     def llm(self, **options):
         key = os.environ.get("OPENAI_API_KEY", "none")

@@ -24,6 +24,7 @@ def lookup() -> str:
 
 class Driver(BaseDriver):
     standing_is_one_string = True
+    tool_errors_raise = False
 
     def __init__(self, base_url, model_name="gpt-4o"):
         super().__init__(base_url, model_name)
