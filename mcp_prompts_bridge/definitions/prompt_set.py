@@ -1,6 +1,6 @@
 """The prompts of one local source, with their includes resolved."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -11,10 +11,23 @@ from .._rendered import RenderedPrompt
 from .._settings import Limits
 from ..sources import Listing
 from .arguments import checked_values, spelt
-from .includes import Linked, link
+from .includes import Key, Linked, link
 from .model import Definition, Slot, Turn
 
 _Plan: TypeAlias = list[tuple[Turn, Mapping[str, str]]]
+
+
+class _Listing(Listing):
+    def __init__(self, server: str, prompts: Mapping[Key, Linked]):
+        super().__init__(_info(server, prompt) for prompt in prompts.values())
+        self._prompts = prompts
+
+    def included(self, prompt: PromptInfo) -> Iterator[str]:
+        waiting = list(self._prompts[prompt.name, prompt.version].included)
+        while waiting:
+            inner = waiting.pop()
+            yield inner.definition.name
+            waiting += inner.included
 
 
 class PromptSet:
@@ -28,7 +41,7 @@ class PromptSet:
         self._server = server
         self._limits = limits
         self._prompts = link(definitions, limits)
-        self.listing = Listing(_info(server, prompt) for prompt in self._prompts.values())
+        self.listing: Listing = _Listing(server, self._prompts)
 
     def definition(self, prompt: PromptInfo) -> Definition:
         """The definition behind an entry of the listing."""

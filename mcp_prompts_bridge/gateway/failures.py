@@ -19,6 +19,7 @@ from .._errors import (
 from .._results import UNAVAILABLE_MARK
 from .._telemetry import log
 from ..lock.verify import LockRefusal
+from ..pipeline.policy import IncludesDisabled
 from ..sources.store import StoreError
 from .names import NameCollisionError
 
@@ -37,7 +38,7 @@ def for_reader(error: BridgeError, name: str | None = None) -> MCPError:
         return MCPError(INVALID_PARAMS, where + error.reason)
     if isinstance(error, NameCollisionError):
         return MCPError(INTERNAL_ERROR, error.reason)
-    if isinstance(error, LockRefusal):
+    if isinstance(error, LockRefusal | IncludesDisabled):
         return MCPError(INTERNAL_ERROR, where + _logged(error))
     if name is not None and isinstance(error, PolicyError | LimitError):
         return MCPError(INTERNAL_ERROR, where + error.reason)
@@ -64,6 +65,8 @@ def _logged(error: BridgeError) -> str:
         what = "the store is unavailable"
     elif isinstance(error, LockRefusal):
         what = "it does not agree with the lockfile"
+    elif isinstance(error, IncludesDisabled):
+        what = "it includes a prompt that is disabled"
     elif isinstance(error, ServerUnavailableError):
         what = "the source is unavailable"
     else:

@@ -1,4 +1,5 @@
 import getpass
+import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -268,3 +269,25 @@ def test_a_server_that_was_never_listed_holds_up_only_what_depends_on_it(tmp_pat
     assert bridge.catalog.add(prompt("greet", version="2")) == ["greet"]
     assert bridge.catalog.disable("greet", server="store") == ["greet"]
     assert bridge.catalog.enable("review") == ["review"]
+
+
+@pytest.mark.parametrize("server", ["default", "store"])
+def test_a_disabled_prompt_does_not_get_out_through_an_include(server, tmp_path):
+    prompts = [
+        {"name": "inner", "template": "Be kind."},
+        {"name": "middle", "include": "inner"},
+        {"name": "outer", "include": "middle"},
+    ]
+    (path := tmp_path / "prompts.json").write_text(json.dumps(prompts))
+    bridge = Bridge(path if server == "default" else None)
+    if server == "store":
+        bridge.catalog.add(prompts)
+    outer = bridge.prompt("outer", fallback="no")
+    assert outer.render().text == "Be kind."
+
+    bridge.catalog.disable("inner")
+    with pytest.raises(PolicyError, match="includes 'inner', which is disabled"):
+        outer.render()
+
+    bridge.catalog.enable("inner")
+    assert outer.render().text == "Be kind."

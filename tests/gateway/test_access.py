@@ -335,3 +335,13 @@ def test_one_pattern_needs_no_list(serve, tmp_path):
     gateway = serve(bridge, callers={"reader": {"token": READER, "prompts": "a*"}})
 
     assert gateway.using(READER).names() == ["ab"]
+
+
+def test_a_reader_is_not_told_which_included_prompt_is_disabled(serve):
+    bridge = Bridge()
+    bridge.catalog.add([{"name": "hidden", "template": "x"}, {"name": "a", "include": "hidden"}])
+    bridge.catalog.disable("hidden")
+
+    assert serve(bridge).error("prompts/get", name="a")["message"] == (
+        "Prompt 'a': it includes a prompt that is disabled. The gateway's log has the cause."
+    )
