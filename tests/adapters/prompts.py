@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 
+from tests.support.judge import expected
 from tests.support.servers import CASES, case
 
 JPEG = (
@@ -78,6 +79,7 @@ PERSONA = called(
     ("assistant", "A made-up answer."),
     call={"tone": "dry"},
 )
+PERSONA_TURNS = [(role, text) for role, _, text in expected(PERSONA)]
 PLAIN_PERSONA = called(
     "plain_persona", ("system", "Speak in a <<tone>> voice."), call={"tone": "dry"}
 )
@@ -92,3 +94,4 @@ TOOLS = [
 
 SERVED = [*CASES, *WHOLE, *AWKWARD, *TOOLS]
 SERVED += [LATE_SYSTEM, EMPTY, REVIEW, NOSY, PERSONA, PLAIN_PERSONA]
+BY_NAME = {case["name"]: case for case in SERVED}

@@ -10,17 +10,12 @@ from hypothesis import strategies as st
 from mcp_prompts_bridge import Audio, File, Image, Message, RenderedPrompt, UnsupportedContentError
 from tests.adapters import prompts
 from tests.adapters.checks import all_text, look_up_then_reply, refused, texts
+from tests.adapters.prompts import PERSONA_TURNS
 from tests.support.judge import judge
 from tests.support.recorder import REPLY, ToolCall
 from tests.support.servers import CASES, case
 
 pytestmark = pytest.mark.anyio
-
-STANDING = [
-    ("system", "Speak in a dry voice."),
-    ("user", "A made-up question."),
-    ("assistant", "A made-up answer."),
-]
 
 
 @pytest.fixture
@@ -74,7 +69,7 @@ async def test_a_service_that_keeps_the_history_is_sent_each_edition_once(
         await (run.get_final_response() if stream else run)
         session = af.core.AgentSession.from_dict(session.to_dict())
 
-    assert [request["instructions"] for request in model.requests] == [STANDING[0][1]] * 8
+    assert [request["instructions"] for request in model.requests] == [PERSONA_TURNS[0][1]] * 8
     assert all("previous_response_id" in request for request in model.requests[1:])
     sent = list(map(all_text, model.requests))
     assert [text.count("A made-up answer.") for text in sent] == [1, 0, 0, 0, 0, 0, 0, 0]
@@ -113,7 +108,7 @@ async def test_a_history_that_stores_all_context_holds_none_of_it(
         await (run.get_final_response() if stream else run)
 
     assert [texts(request)[:4] for request in model.requests] == [
-        [*STANDING, ("user", "First?")]
+        [*PERSONA_TURNS, ("user", "First?")]
     ] * 4
     assert judge(prompts.PERSONA, model.requests[-1]) is None
     stored = json.dumps(session.to_dict())
@@ -130,7 +125,7 @@ async def test_compaction_spares_the_prompt(af, agent_with, persona, model):
     for question in ("First?", "Second?"):
         await agent.run(question, session=session)
 
-    assert texts(model.requests[1]) == [*STANDING, ("user", "Second?")]
+    assert texts(model.requests[1]) == [*PERSONA_TURNS, ("user", "Second?")]
 
 
 async def test_several_prompts_keep_their_order_after_the_agents_instructions(
@@ -142,7 +137,7 @@ async def test_several_prompts_keep_their_order_after_the_agents_instructions(
 
     assert texts(model.requests[0]) == [
         ("system", "Be brief.\nSpeak in a dry voice."),
-        *STANDING[1:],
+        *PERSONA_TURNS[1:],
         ("user", "Name three prime numbers."),
         ("user", "Go on."),
     ]
@@ -157,7 +152,7 @@ async def test_a_client_without_middleware_gets_the_prompt_in_front(af, driver, 
         await agent.run(question, session=session)
 
     conversation = [("user", "First?"), ("assistant", REPLY), ("user", "Second?")]
-    assert texts(model.requests[1]) == [*STANDING, *conversation]
+    assert texts(model.requests[1]) == [*PERSONA_TURNS, *conversation]
 
 
 async def test_in_a_workflow_each_agent_has_only_its_own_prompt(
@@ -170,9 +165,27 @@ async def test_in_a_workflow_each_agent_has_only_its_own_prompt(
     await workflow.run("Go on.")
 
     assert [texts(request) for request in model.requests] == [
-        [*STANDING, ("user", "Go on.")],
+        [*PERSONA_TURNS, ("user", "Go on.")],
         [("user", "Name three prime numbers."), ("user", "Go on."), ("assistant", REPLY)],
     ]
+
+
+async def test_a_prompt_stays_with_its_agent_across_handoffs(agent_with, persona, model, fetched):
+    from agent_framework.orchestrations import HandoffBuilder
+
+    stored = {"require_per_service_call_history_persistence": True}
+    first, second = agent_with(persona, name="first", **stored), agent_with(name="second", **stored)
+    workflow = HandoffBuilder(participants=[first, second]).with_start_agent(first).build()
+    model.script = [ToolCall("handoff_to_second"), ToolCall("handoff_to_first")]
+
+    await workflow.run("Help?")
+
+    led, handed_over, handed_back = model.requests
+    assert texts(led) == [*PERSONA_TURNS, ("user", "Help?")]
+    assert texts(handed_over) == [("user", "Help?")]
+    assert texts(handed_back)[:4] == texts(led)
+    assert judge(prompts.PERSONA, handed_back) is None
+    assert len(fetched()) == 2
 
 
 async def test_an_agent_that_is_a_tool_keeps_its_prompt_to_itself(

@@ -8,17 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mcp_prompts_bridge import Image, Message, RenderedPrompt, Text, UnsupportedContentError
-from tests.adapters import prompts
 from tests.adapters.checks import all_text, by_name, look_up_then_reply, texts
+from tests.adapters.prompts import BY_NAME, PERSONA_TURNS
 from tests.support.judge import arrived, expected, judge
 from tests.support.recorder import REPLY, ToolCall
 from tests.support.servers import CASES
 
 pytestmark = pytest.mark.anyio
 
-SERVED = {case["name"]: case for case in prompts.SERVED}
-SHAPES = [SERVED[name] for name in ("few_shot", "image_few_shot", "ends_with_assistant", "review")]
-PERSONA = [(role, text) for role, _, text in expected(prompts.PERSONA)]
+SHAPES = [BY_NAME[name] for name in ("few_shot", "image_few_shot", "ends_with_assistant", "review")]
 
 
 @pytest.fixture
@@ -41,7 +39,7 @@ def ag():
 @pytest.fixture
 def task(ag, shared_bridge):
     def task(name, **options):
-        return ag.to_task(shared_bridge.get_prompt(name, SERVED[name]["call"]), **options)
+        return ag.to_task(shared_bridge.get_prompt(name, BY_NAME[name]["call"]), **options)
 
     return task
 
@@ -72,7 +70,7 @@ async def test_termination_conditions_do_not_see_the_examples(ag, driver, model)
     stop = ag.TextMentionTermination("le chat") | ag.HandoffTermination("user")
     team = ag.RoundRobinGroupChat([driver.agent()], termination_condition=stop, max_turns=1)
 
-    await team.run(task=ag.to_task(RenderedPrompt.from_mcp(SERVED["tool_shots"])))
+    await team.run(task=ag.to_task(RenderedPrompt.from_mcp(BY_NAME["tool_shots"])))
 
     assert len(model.requests) == 1
 
@@ -99,7 +97,7 @@ async def test_a_selector_team_keeps_the_roles(ag, driver, model, task):
 
     await ag.SelectorGroupChat(members, driver.client, max_turns=1).run(task=task("few_shot"))
 
-    assert list(arrived(model.requests[1])) == list(expected(SERVED["few_shot"]))
+    assert list(arrived(model.requests[1])) == list(expected(BY_NAME["few_shot"]))
 
 
 async def test_magentic_one_plans_from_the_whole_prompt(ag, driver, model, task):
@@ -148,7 +146,7 @@ async def test_image_bytes_survive_a_reload(ag, driver, model, task, name, kind,
 
     await after.run(task="And its colour?")
 
-    assert judge(SERVED[name], model.requests[1]) is None
+    assert judge(BY_NAME[name], model.requests[1]) is None
     assert f"data:image/{kind};base64," in json.dumps(model.requests[1])
 
 
@@ -197,7 +195,7 @@ async def test_a_system_text_comes_once_for_a_model_that_takes_only_one(
     review = [("user", "Review this: x = 1")]
     assert texts(model.requests[-1]) == [
         ("system", "Speak in a dry voice.\nYou review code for a bank."),
-        *PERSONA[1:],
+        *PERSONA_TURNS[1:],
         *[("user", "Hello."), ("assistant", REPLY), *review, ("assistant", REPLY), *review],
     ]
 
@@ -209,7 +207,7 @@ async def test_a_standing_prompt_outlasts_buffering(ag, driver, model, persona, 
     for question in ("One?", "Two?", "Three?"):
         await agent.run(task=question)
 
-    assert texts(model.requests[-1]) == [*PERSONA, ("user", "Three?")]
+    assert texts(model.requests[-1]) == [*PERSONA_TURNS, ("user", "Three?")]
     assert len(fetched()) == 3
 
 
@@ -225,8 +223,8 @@ async def test_a_reset_and_a_reload_each_start_a_run(ag, driver, model, persona,
     await team.load_state(state)
     await team.run()
 
-    assert texts(model.requests[1]) == PERSONA
-    assert texts(model.requests[2]) == [*PERSONA, ("user", "One?"), ("assistant", REPLY)]
+    assert texts(model.requests[1]) == PERSONA_TURNS
+    assert texts(model.requests[2]) == [*PERSONA_TURNS, ("user", "One?"), ("assistant", REPLY)]
     assert len(fetched()) == 3
     assert "Speak in" not in json.dumps(state)
 

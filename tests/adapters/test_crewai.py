@@ -17,11 +17,11 @@ from mcp_prompts_bridge import (
 )
 from tests.adapters import prompts
 from tests.adapters.checks import all_text, by_name, look_up_then_reply, offered, texts
+from tests.adapters.prompts import BY_NAME
 from tests.support.judge import judge
 from tests.support.recorder import REPLY, ToolCall
 from tests.support.servers import CASES, case
 
-BY_NAME = {case["name"]: case for case in prompts.SERVED}
 SHOTS = BY_NAME["image_few_shot"]
 
 

@@ -37,11 +37,11 @@ from mcp_prompts_bridge.guards import no_secrets
 from tests.adapters import prompts
 from tests.adapters.checks import all_text, by_name, look_up_then_reply, texts
 from tests.adapters.drivers.langgraph import Driver, graph_of, lookup, new_thread, state_with
+from tests.adapters.prompts import BY_NAME
 from tests.support.judge import judge
 from tests.support.recorder import REPLY, ToolCall
 from tests.support.servers import CASES, free_port
 
-SERVED = {case["name"]: case for case in prompts.SERVED}
 SYSTEM, TASK = "You review code for a bank.", "Review this: x = 1"
 PERSONA = ["Speak in a dry voice.", "A made-up question.", "A made-up answer."]
 
@@ -310,7 +310,7 @@ class TestInterrupt:
 
 
 class TestTemplate:
-    @by_name([SERVED[name] for name in ("braces", "image_few_shot", "colliding_arguments")])
+    @by_name([BY_NAME[name] for name in ("braces", "image_few_shot", "colliding_arguments")])
     @pytest.mark.anyio
     async def test_a_chain_gets_the_prompt_whole(self, shared_bridge, chat, model, case):
         chain = prompt_template(shared_bridge.prompt(case["name"])) | chat
@@ -469,7 +469,7 @@ class TestTools:
 
         stream = list(agent.stream({"messages": ["Pick one."]}, stream_mode="messages"))
 
-        assert judge(SERVED["image_few_shot"], model.requests[1]) is None
+        assert judge(BY_NAME["image_few_shot"], model.requests[1]) is None
         assert not any("green" in message.text for message, _ in stream)
 
     def test_no_message_comes_between_the_results_of_parallel_calls(self, shared_bridge):

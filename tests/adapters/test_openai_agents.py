@@ -20,17 +20,12 @@ from mcp_prompts_bridge import UnsupportedContentError
 from tests.adapters import prompts
 from tests.adapters.checks import all_text, by_name, look_up_then_reply, refused, texts
 from tests.adapters.drivers.openai_agents import Driver, lookup
+from tests.adapters.prompts import PERSONA_TURNS
 from tests.support.judge import expected, judge
 from tests.support.recorder import REPLY, ToolCall
 from tests.support.servers import CASES
 
 pytestmark = pytest.mark.anyio
-
-PERSONA = [
-    ("system", "Speak in a dry voice."),
-    ("user", "A made-up question."),
-    ("assistant", "A made-up answer."),
-]
 
 
 @pytest.fixture(
@@ -82,9 +77,11 @@ async def test_a_standing_prompt_leads_a_streamed_session(driver, persona, model
 
     left = await driver.standing(persona, [])(["A", "B"], {})
 
-    assert [texts(request)[:4] for request in model.requests] == [[*PERSONA, ("user", "A")]] * 4
+    assert [texts(request)[:4] for request in model.requests] == [
+        [*PERSONA_TURNS, ("user", "A")]
+    ] * 4
     assert len(fetched()) == 2
-    assert not any(text in left.stored + left.streamed for _, text in PERSONA)
+    assert not any(text in left.stored + left.streamed for _, text in PERSONA_TURNS)
 
 
 async def test_instructions_are_fetched_once_per_run(driver, plain, model, fetched):
@@ -145,7 +142,7 @@ async def test_an_sdk_that_hides_its_runs_still_gets_the_prompt(
     call = CallModelData(ModelInputData([], None), driver.agent(), None)
     monkeypatch.setitem(sys.modules, "agents.run_internal.agent_tool_configuration", None)
 
-    assert await instructions(plain)(ctx, None) == PERSONA[0][1]
+    assert await instructions(plain)(ctx, None) == PERSONA_TURNS[0][1]
     assert len((await input_filter(persona)(call)).input) == 2
 
 
@@ -162,7 +159,7 @@ async def test_a_filter_keeps_to_its_agent_across_a_handoff(
     result = await Runner.run(front, "A", run_config=config)
 
     assert result.last_agent.name == "Back"
-    for _, text in PERSONA:
+    for _, text in PERSONA_TURNS:
         assert [all_text(request).count(text) for request in model.requests] == led
     assert len(fetched()) == 1
 
@@ -191,7 +188,7 @@ async def test_filters_chain_and_an_earlier_one_cannot_trim_the_prompt(
     )
 
     system = "Be brief.\n\nGreet whoever comes.\n\nSpeak in a dry voice."
-    assert texts(model.requests[0]) == [("system", system), *PERSONA[1:], ("user", "B")]
+    assert texts(model.requests[0]) == [("system", system), *PERSONA_TURNS[1:], ("user", "B")]
 
 
 @on_responses
@@ -206,9 +203,9 @@ async def test_examples_go_once_to_a_service_that_keeps_the_history(driver, pers
     )
 
     first, second = model.requests
-    assert texts(first) == [*PERSONA, ("user", "A")]
+    assert texts(first) == [*PERSONA_TURNS, ("user", "A")]
     assert second["previous_response_id"]
-    assert texts(second) == PERSONA[:1]
+    assert texts(second) == PERSONA_TURNS[:1]
 
 
 async def test_media_in_a_picked_prompt_is_refused_or_described(driver, shared_bridge, model):

@@ -10,17 +10,13 @@ from hypothesis import strategies as st
 from mcp_prompts_bridge import RenderedPrompt
 from tests.adapters import prompts
 from tests.adapters.checks import all_text, look_up_then_reply, texts
+from tests.adapters.prompts import PERSONA_TURNS
 from tests.support.judge import arrived, expected, judge
 from tests.support.recorder import REPLY, ToolCall
 from tests.support.servers import CASES, case
 
 pytestmark = pytest.mark.anyio
 
-STANDING = [
-    ("system", "Speak in a dry voice."),
-    ("user", "A made-up question."),
-    ("assistant", "A made-up answer."),
-]
 [SHOTS] = [case for case in CASES if case["name"] == "image_few_shot"]
 
 
@@ -70,7 +66,7 @@ def test_run_sync_fetches_once_and_stores_nothing(agent_with, persona, fetched, 
 
     assert len(fetched()) == 1
     assert [texts(request)[:4] for request in model.requests] == [
-        [*STANDING, ("user", "Go on.")]
+        [*PERSONA_TURNS, ("user", "Go on.")]
     ] * 2
     assert b"Speak in" not in result.all_messages_json()
     assert b"made-up" not in result.all_messages_json()
@@ -81,7 +77,7 @@ async def test_run_stream_gives_only_the_reply(agent_with, persona, model):
     async with agent_with(persona).run_stream("Go on.") as run:
         assert [text async for text in run.stream_text(delta=True)] == [REPLY]
 
-    assert texts(model.requests[0]) == [*STANDING, ("user", "Go on.")]
+    assert texts(model.requests[0]) == [*PERSONA_TURNS, ("user", "Go on.")]
     assert b"Speak in" not in run.all_messages_json()
 
 
@@ -94,7 +90,7 @@ async def test_several_prompts_keep_their_order_after_the_agents_own_text(
     first = await agent.run("First?")
     await agent.run("Second?", message_history=first.all_messages())
 
-    lead = [("system", "Be kind."), ("system", "Be brief."), *STANDING]
+    lead = [("system", "Be kind."), ("system", "Be brief."), *PERSONA_TURNS]
     lead += [("user", "Name three prime numbers."), ("user", "First?")]
     assert list(map(texts, model.requests)) == [
         lead,
@@ -108,7 +104,7 @@ async def test_trimming_the_history_spares_the_prompt(ai, agent_with, persona, m
     first = await agent.run("First?")
     await agent.run("Second?", message_history=first.all_messages())
 
-    assert texts(model.requests[1]) == [*STANDING, ("user", "Second?")]
+    assert texts(model.requests[1]) == [*PERSONA_TURNS, ("user", "Second?")]
 
 
 async def test_a_service_that_keeps_the_history_is_sent_the_examples_once(

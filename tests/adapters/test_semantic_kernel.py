@@ -24,14 +24,14 @@ from mcp_prompts_bridge import (
 )
 from tests.adapters import prompts
 from tests.adapters.checks import all_text, by_name, offered, refused, texts
+from tests.adapters.prompts import BY_NAME
 from tests.support.judge import arrived, expected, judge
 from tests.support.recorder import REPLY, ToolCall
 from tests.support.servers import case, free_port, over_http, script, wait_until
 
 pytestmark = pytest.mark.anyio
 
-SERVED = {case["name"]: case for case in prompts.SERVED}
-HARD = [SERVED[name] for name in ("markup", "image_few_shot", "audio", "pdf_blob")]
+HARD = [BY_NAME[name] for name in ("markup", "image_few_shot", "audio", "pdf_blob")]
 
 
 @pytest.fixture
@@ -233,7 +233,7 @@ async def test_a_picked_function_sends_its_images_whole(driver, shared_bridge, m
 
     await driver.with_tools(shared_bridge, "Pick one.", {}, name="image_few_shot")
 
-    assert judge(SERVED["image_few_shot"], model.requests[1]) is None
+    assert judge(BY_NAME["image_few_shot"], model.requests[1]) is None
 
 
 @pytest.mark.sdk
