@@ -65,6 +65,10 @@ class Bridge:
         entries = {"default": source} if source is not None else servers or {}
         if not isinstance(entries, Mapping):
             raise ConfigError("servers= must map names to sources.")
+        if not isinstance(limits, Limits | None):
+            raise ConfigError("limits must be a Limits, such as Limits(links=200).")
+        if elicit is not None and not callable(elicit):
+            raise ConfigError("elicit must be a function that answers a Question.")
         durations = {
             "timeout": seconds("timeout", timeout),
             "start_timeout": seconds("start_timeout", start_timeout),

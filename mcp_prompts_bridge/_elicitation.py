@@ -45,7 +45,13 @@ async def ask(
     answer: Answer = await settled(await blocking(elicit, question))
     if answer is None:
         return {"action": "decline"}
-    if not isinstance(answer, Mapping):
-        reason = f"elicit= returned {type(answer).__name__}, not a mapping of answers or None."
+    if not isinstance(answer, Mapping) or not all(map(_is_answer, answer.values())):
+        reason = "elicit= must return None, or a mapping to text, numbers or lists of text."
         raise ConfigError(reason, server=server, prompt=prompt)
     return {"action": "accept"} if question.url else {"action": "accept", "content": dict(answer)}
+
+
+def _is_answer(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return all(isinstance(item, str) for item in value)
+    return isinstance(value, str | int | float | None)

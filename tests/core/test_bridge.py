@@ -209,3 +209,9 @@ def test_a_server_without_completions_suggests_nothing(replay, open_bridge):
 def test_a_wrong_entry_is_refused_at_once(source, words):
     with pytest.raises(ConfigError, match=words):
         Bridge(source)
+
+
+@pytest.mark.parametrize("option", ["limits", "elicit"])
+def test_a_wrong_option_is_refused_at_once(option):
+    with pytest.raises(ConfigError, match=f"{option} must be"):
+        Bridge(**{option: {"links": 200}})

@@ -174,7 +174,7 @@ async def test_one_call_tries_a_silent_server_again_and_nobody_waits_with_it(
 ):
     monkeypatch.setattr(health, "_FIRST_PAUSE", 1e-9)
     server = faulty("none", "http")
-    prompt = open_bridge(server.source, ttl=60, timeout=0.4).prompt("plain", fallback="spare")
+    prompt = open_bridge(server.source, ttl=60, timeout=0.6).prompt("plain", fallback="spare")
     if is_listed:
         await prompt.ainfo()
 

@@ -87,6 +87,12 @@ def test_a_server_without_prompts_lists_none(faulty, open_bridge):
     assert open_bridge(faulty("no-prompts").source).list_prompts() == []
 
 
+@pytest.mark.parametrize("transport", ["stdio", "http"])
+def test_a_refused_handshake_is_no_empty_list(transport, faulty, open_bridge):
+    with pytest.raises(ServerError, match=r"refused the handshake.*Unsupported protocol version"):
+        open_bridge(faulty("refuse-handshake", transport).source).list_prompts()
+
+
 def test_a_malformed_entry_is_left_out_with_a_warning(faulty, open_bridge, caplog):
     assert len(open_bridge(faulty("bad-entry").source).list_prompts()) == 20
     assert [r.levelno for r in caplog.records if "malformed" in r.getMessage()] == [logging.WARNING]

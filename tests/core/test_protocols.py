@@ -98,6 +98,21 @@ async def test_the_callback_may_be_async(url, open_bridge):
     assert (await prompt.arender()).text == prompt.render().text == "blue"
 
 
+def test_a_callback_that_fails_keeps_its_words_from_the_server(url, open_bridge, caplog):
+    def broken(question):
+        raise KeyError("private")
+
+    with pytest.raises(ServerError, match="callback failed with KeyError"):
+        open_bridge({"url": url, "mode": "legacy"}, elicit=broken).get_prompt("favourite")
+    assert "private" not in caplog.text
+
+
+@pytest.mark.parametrize(("path", "transport"), [("mcp", "sse"), ("sse", "http")])
+def test_the_wrong_transport_says_so(path, transport, url, open_bridge):
+    with pytest.raises(ServerError, match="Check the URL and the transport"):
+        open_bridge({"url": url.replace("mcp", path), "transport": transport}).list_prompts()
+
+
 if HAS_MODERN:
 
     @pytest.mark.anyio
@@ -112,6 +127,7 @@ if HAS_MODERN:
         both = await asyncio.wait_for(asyncio.gather(prompt.arender(), prompt.arender()), 15)
         assert {rendered.text for rendered in both} == {"0", "1"}
 
-    def test_an_answer_that_is_no_mapping_is_explained(url, open_bridge):
-        with pytest.raises(ConfigError, match="elicit= returned str"):
-            open_bridge(url, elicit=lambda question: "red").get_prompt("favourite")
+    @pytest.mark.parametrize("answer", ["red", {"colour": object()}])
+    def test_an_answer_that_cannot_be_sent_is_explained(answer, url, open_bridge):
+        with pytest.raises(ConfigError, match="elicit= must return"):
+            open_bridge(url, elicit=lambda question: answer).get_prompt("favourite")

@@ -192,7 +192,7 @@ class Connection:
         try:
             is_modern = await self._negotiate(session)
         except Exception as error:
-            self.exchange.end(self.exchange.handshake_faults.get("initialize") or _as_fault(error))
+            self.exchange.end(_as_fault(self.exchange.handshake_faults.get("initialize") or error))
             return
         if is_modern:
             self.stamp = {k: v for k, v in self._probe_meta.items() if k.startswith("io.model")}
@@ -263,6 +263,9 @@ class Connection:
 def _as_fault(error: BaseException) -> Fault:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
+    if isinstance(error, ErrorReply):  # It must not pass for the answer to a caller's request.
+        reason = f"it refused the handshake with error {error.code}:"
+        return Fault(reason, error.kind, error.quote, dialect=True)
     if isinstance(error, Fault):
         return error
     reason = f"the handshake failed with {type(error).__name__}:"

@@ -26,7 +26,7 @@ _ERROR_BODY_BYTES = 64 * 1024
 _MOST_REDIRECTS = 5
 _SESSION = "mcp-session-id"
 _EVENTS = "text/event-stream"
-_TRUST = "To trust a private authority, name its certificate in SSL_CERT_FILE."
+_TRUST = "To trust a private authority, add it to the system's store or to SSL_CERT_FILE."
 
 
 class Client(httpx.AsyncClient):

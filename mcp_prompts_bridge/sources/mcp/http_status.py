@@ -33,13 +33,14 @@ def refusal(response: httpx.Response, body: bytes | bytearray, request_id: objec
         return Fault(reason, ServerError)
     reply = _error_reply(body)
     session_lost = status in (400, 404) and "mcp-session-id" in response.request.headers
-    if reply and not session_lost and (status >= 500 or str(reply.get("id")) == str(request_id)):
+    may_answer = request_id is not None and not session_lost
+    if reply and may_answer and (status >= 500 or str(reply.get("id")) == str(request_id)):
         return ErrorReply(reply["error"])
     if status >= 500:
         return Fault(f"{said}.", attempts=FEW_ATTEMPTS, dialect=True)
     quote = ErrorReply(reply["error"]).quote if reply else ""
-    if status in (400, 404):
-        reason = f"{said}. Check the URL."
+    if status in (400, 404, 405):
+        reason = f"{said}. Check the URL and the transport."
         return Forgotten(reason, ServerError, quote, attempts=FEW_ATTEMPTS, dialect=True)
     return Fault(f"{said}.", ServerError, quote, dialect=True)
 

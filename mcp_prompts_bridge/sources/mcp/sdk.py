@@ -10,6 +10,7 @@ import mcp.client.streamable_http
 import mcp.shared.message
 import mcp.types
 
+from ..._telemetry import log
 from ..._version import __version__
 
 SPEAKS_DISCOVER = hasattr(mcp.ClientSession, "discover")
@@ -60,7 +61,12 @@ def session(read: Any, write: Any, ask: Callable[[Json], Awaitable[Json]] | None
     async def elicit(context: Any, params: Any) -> Any:
         assert ask is not None
         question = params.model_dump(by_alias=True, mode="json", exclude_none=True)
-        return _types.ElicitResult.model_validate(await ask(question))
+        try:
+            return _types.ElicitResult.model_validate(await ask(question))
+        except Exception as error:  # The SDK would log its text, and send that to the server.
+            message = f"the elicit= callback failed with {type(error).__name__}."
+            log.warning("A question went unanswered: %s", message)
+            return _types.ErrorData(code=_types.INTERNAL_ERROR, message=message)
 
     return mcp.ClientSession(
         read,
