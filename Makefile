@@ -27,8 +27,9 @@ test-live: $(READY)
 # Each set of extras at its own lower bounds, since together they would raise each other's.
 test-lowest: $(READY)
 	$(call lowest,core,postgres,tests/core tests/files tests/config tests/catalog tests/cli \
-		tests/lock tests/guards -k "not fastmcp")
-	$(call lowest,gateway,gateway postgres,tests/core tests/gateway -k "not fastmcp")
+		tests/lock tests/guards,opentelemetry-api==1.30.0)
+	$(call lowest,mcp2,,tests/core,mcp==2.3.0)
+	$(call lowest,gateway,gateway postgres,tests/gateway -k "not fastmcp")
 	$(call lowest,frameworks,$(FRAMEWORKS),tests/adapters -k "not crewai",-r requirements/models.in)
 
 lowest = $(UV) venv -q --clear --python $(PYTHON) .venvs/lowest-$1 \

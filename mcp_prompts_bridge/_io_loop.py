@@ -119,7 +119,7 @@ def _running_loop() -> asyncio.AbstractEventLoop:
 
 def _new_loop() -> asyncio.AbstractEventLoop:
     if sys.platform == "win32":
-        return asyncio.ProactorEventLoop()  # Jupyter's policy gives one that starts no children.
+        return asyncio.ProactorEventLoop()  # Jupyter's policy gives one that cannot read pipes.
     return asyncio.new_event_loop()
 
 

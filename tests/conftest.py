@@ -1,4 +1,5 @@
 import itertools
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -9,6 +10,10 @@ from tests.support.recorder import Recorder
 from tests.support.servers import CASES, Replay
 
 stay_offline()
+
+# A background job ignores Ctrl-C, and the processes that tests interrupt would inherit that.
+if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded",

@@ -219,3 +219,16 @@ threading.Thread(target=work).start()
 """
     by_name = source.replace("127.0.0.1", "localhost") if transport == "http" else source
     assert run_program(by_name, program) == [PLAIN]
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 14), reason="event loop policies are on their way out")
+def test_a_new_event_loop_policy_does_not_stop_children_from_starting(faulty):
+    program = """
+import asyncio, warnings
+warnings.simplefilter("ignore", DeprecationWarning)
+print(bridge.get_prompt("plain").text)
+bridge.close()
+asyncio.set_event_loop_policy(asyncio.events.BaseDefaultEventLoopPolicy())  # uvloop's base.
+print(bridge.get_prompt("plain").text)
+"""
+    assert run_program(faulty("none").source, program) == [PLAIN, PLAIN]

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import sys
 import time
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from mcp_prompts_bridge import Bridge, PolicyError
 from mcp_prompts_bridge.lock import check_lock, write_lock
 from tests.guards.fakes import TOKEN
 from tests.lock.prompts import OTHER, PNG, review
-from tests.support.servers import CASES, case, reference_server
+from tests.support.servers import CASES, case, python_of, reference_server
 
 
 def test_the_file_is_readable_and_does_not_depend_on_the_servers_order(project, replay):
@@ -154,7 +153,7 @@ def test_typed_arguments_processes_that_differ_and_a_pinned_older_version(projec
     def publishing(*versions):
         program = Path(__file__).with_name("typed_server.py")
         env = {"FASTMCP_CHECK_FOR_UPDATES": "off"}
-        return {"command": sys.executable, "args": [str(program), *versions], "env": env}
+        return {"command": str(python_of("mcp2")), "args": [str(program), *versions], "env": env}
 
     project.use(publishing("1.0"))
     entries = project.write()
