@@ -1,6 +1,7 @@
 """How each adapter's time grows: converting, making tools, and a whole run to the recorder."""
 
 import asyncio
+import logging
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
@@ -49,8 +50,9 @@ async def measure(framework, recorder):
 
 
 async def main():
-    growth_table("Growth of the adapters")
+    logging.disable(logging.WARNING)
     has_crewai = find_spec("crewai") is not None
+    growth_table("Growth of the CrewAI adapter" if has_crewai else "Growth of the adapters")
     with Recorder() as recorder:
         for framework in drivers.FRAMEWORKS:
             if (framework == "crewai") == has_crewai:

@@ -79,7 +79,7 @@ async def big_image():
     server = script("faulty_server.py", "big-image")
     async with held_session(server) as session, Bridge(server) as bridge:
         peer, ours = partial(session.get_prompt, "plain"), bridge.prompt("plain").arender
-        times = await race(peer, ours, rounds=3)
+        times = await race(peer, ours, rounds=5)
     compare("a 20 MB image over stdio", HELD, *times, 10 if version("mcp") < "2" else None)
     command = [sys.executable, "-c", PEAK_MEMORY.format(server)]
     peak = await asyncio.to_thread(subprocess.check_output, command)
@@ -113,7 +113,7 @@ async def whole_processes(folder):
     cli = Path(sys.executable).with_name("mcp-prompts")
     get = process(cli, "get", "summary", "text=a", "-s", folder / "summary.md")
     contenders = python("pass"), python("import mcp"), python("import mcp_prompts_bridge"), get
-    bare, sdk, ours, got = await race(*contenders, rounds=9)
+    bare, sdk, ours, got = await race(*contenders)
     compare("import", "`import mcp`", sdk - bare, ours - bare, 10)
     compare("`mcp-prompts get` from a file", '`python -c "import mcp"`', sdk, got, 3)
 

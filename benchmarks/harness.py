@@ -1,5 +1,6 @@
 """Time contenders side by side, and print what came out."""
 
+import gc
 import inspect
 from statistics import median
 from time import perf_counter
@@ -54,7 +55,10 @@ def growth_table(title):
 async def growth(work, unit, sizes, prepare):
     """One row: `prepare(size)` gives the work to time. A linear last step is 10x or less."""
     small, large = sizes
-    times = await race(*map(prepare, (small, large // 10, large)), rounds=3)
+    contenders = [prepare(size) for size in (small, large // 10, large)]
+    gc.disable()  # As timeit does: its pauses follow the whole heap, and not the work's size.
+    times = await race(*contenders, rounds=3)
+    gc.enable()
     row(
         work,
         f"{small:,} and {large:,} {unit}",

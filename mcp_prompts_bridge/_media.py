@@ -8,6 +8,7 @@ from ._content import Audio, File, Image
 
 _UNKNOWN = "application/octet-stream"
 _ALPHABET = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+_SLICE = 64 * 1024
 _URL_SAFE = bytes.maketrans(b"-_", b"+/")
 _DATA_URL = re.compile(rb"\Adata:[^,]{0,200};base64,")
 _TYPE = re.compile(r"[a-z0-9.+_-]+/[a-z0-9.+_-]+")
@@ -36,20 +37,20 @@ _SIGNATURES = {
 
 def checked_base64(data: str) -> str:
     """`data` as standard, padded base64 on one line. Raises `ValueError` if it is not base64."""
-    raw = data.encode()
-    if _is_standard(raw):
+    if _is_standard(data):
         return data
-    raw = _DATA_URL.sub(b"", raw).translate(_URL_SAFE, b" \t\r\n").rstrip(b"=")
-    raw += b"=" * (-len(raw) % 4)
-    if not _is_standard(raw):
+    raw = _DATA_URL.sub(b"", data.encode()).translate(_URL_SAFE, b" \t\r\n").rstrip(b"=")
+    data = raw.decode() + "=" * (-len(raw) % 4)
+    if not _is_standard(data):
         raise ValueError("its data is not valid base64")
-    return raw.decode()
+    return data
 
 
-def _is_standard(raw: bytes) -> bool:
-    # Deleting the alphabet checks a large image several times faster than decoding it.
-    rest = raw.translate(None, _ALPHABET)
-    return len(raw) % 4 == 0 and rest in (b"", b"=", b"==") and raw.endswith(rest)
+def _is_standard(data: str) -> bool:
+    # Deleting the alphabet is several times faster than decoding, and slices spare two copies.
+    slices = (data[start : start + _SLICE].encode() for start in range(0, len(data), _SLICE))
+    rest = b"".join(each.translate(None, _ALPHABET) for each in slices).decode()
+    return len(data) % 4 == 0 and rest in ("", "=", "==") and data.endswith(rest)
 
 
 def media_type(stated: Any, uri: str | None, data: str) -> str:
