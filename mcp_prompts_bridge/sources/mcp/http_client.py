@@ -19,7 +19,7 @@ from .faults import PERSISTENT_ATTEMPTS, Fault, Unreachable, nonsense, too_large
 from .http_events import EventSieve
 from .http_status import Forgotten, refusal, stays_within_origin
 from .scrub import origin
-from .sdk import httpx
+from .sdk import POOL, httpx
 
 _COURTESY_SECONDS = 1
 _ERROR_BODY_BYTES = 64 * 1024
@@ -36,7 +36,9 @@ class Client(httpx.AsyncClient):
         self, settings: ServerSettings, headers: Mapping[str, str], exchange: Exchange, sse: bool
     ):
         try:
-            super().__init__(headers=headers, auth=settings.auth, verify=_tls(), timeout=None)
+            super().__init__(
+                headers=headers, auth=settings.auth, verify=_tls(), timeout=None, limits=POOL
+            )
         except TypeError:
             reason = f"auth must be an instance of {httpx.__name__}.Auth with this SDK version."
             raise Fault(reason, ConfigError) from None

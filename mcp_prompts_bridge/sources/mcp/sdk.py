@@ -22,6 +22,9 @@ else:
 
 __all__ = ["httpx"]
 
+# The pool under httpx slows down under load with each idle connection; httpx2's gains by them.
+POOL = httpx.Limits(max_connections=100, max_keepalive_connections=100 if SPEAKS_DISCOVER else 10)
+
 # Only one line is installed at a time, so the type checker cannot follow both.
 _types: Any = mcp.types
 _envelopes: Any = mcp.shared.message
