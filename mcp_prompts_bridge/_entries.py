@@ -22,7 +22,7 @@ _KINDS = {
     "problem": (),
 }
 _RUNNERS = {".py": "python", ".js": "node", ".mjs": "node", ".cjs": "node", ".ts": "tsx"}
-_TRANSPORTS: dict[str, Transport] = {
+TRANSPORTS: dict[str, Transport] = {
     "stdio": "stdio",
     "http": "http",
     "streamablehttp": "http",
@@ -108,7 +108,7 @@ def _value(key: str, value: Any) -> Any:
             return value if callable(value) else checked_headers(value)
         case "path", str() | os.PathLike():
             return _path(value)
-        case "transport", str() if found := _TRANSPORTS.get(re.sub("[-_]", "", value.lower())):
+        case "transport", str() if found := TRANSPORTS.get(re.sub("[-_]", "", value.lower())):
             return found
         case "guards", _:
             return checked_guards(value)

@@ -16,7 +16,7 @@ from .._documents.values import (
     folded,
     is_enabled,
 )
-from .._entries import server_settings
+from .._entries import TRANSPORTS, server_settings
 from .._errors import ConfigError
 from .._settings import STORE, seconds
 from .._telemetry import log
@@ -46,7 +46,6 @@ _KEYS = Keys(
 )
 _KINDS = ("command", "url", "path")
 _MARKS_OF_AN_ENTRY = {folded(key) for kind in _KINDS for key in (kind, *_SPELLINGS[kind])}
-_TRANSPORTS = {"stdio": "stdio", "sse": "sse", "http": "http", "streamablehttp": "http"}
 _LIKE_POLICY = re.compile(
     r"(allow|den[yi]|block|white|black|exclude|include|untrust)(ed|e?s|d)?(list|patterns|prompts?)?"
     r"|(dis|en)abled?prompts?|prompts?(allow|deny)(list)?"
@@ -165,7 +164,7 @@ def _timeout_units(name: str, timeout: float, written: dict[str, Any], project: 
 
 def _connection(stated: dict[str, Any], project: Project) -> dict[str, Any]:
     named = as_text("type", stated.get("transport", stated.get("type", "")))
-    transport = _TRANSPORTS.get(folded(named))
+    transport = TRANSPORTS.get(folded(named))
     if not transport and folded(named) not in ("", "local", "remote"):
         raise Unusable(f"its type is {named!r:.40}; those that work are stdio, http and sse.")
     kinds = [kind for kind in _KINDS if kind in stated]
