@@ -5,6 +5,7 @@ requests are taken raw, here. Its session gets the rest: the handshake and the s
 """
 
 import asyncio
+import json
 import re
 from collections.abc import Callable, Mapping
 from itertools import count
@@ -24,6 +25,15 @@ _ID_AT_EDGE = re.compile(
     rb'\{\s*(?:"jsonrpc"\s*:\s*"2.0"\s*,\s*)?%b\s*,\s*"(?:result|error|jsonrpc)"|%b\s*\}\s*\Z'
     % (_ID, _ID)
 )
+
+
+def parse_object(data: bytes | bytearray) -> Json | None:
+    """The JSON object in `data`; None if it holds anything else."""
+    try:
+        parsed = json.loads(data)
+    except (ValueError, RecursionError):
+        return None
+    return parsed if isinstance(parsed, dict) else None
 
 
 class Wire(Protocol):

@@ -7,14 +7,13 @@ and waits forever on some replies.
 import json
 import logging
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import cache
 from typing import Any
 
 from ..._errors import AuthError, ConfigError
 from ..._io_loop import THREAD_NAME
 from ..._settings import ServerSettings
-from .exchange import LISTEN, Exchange, Json
+from .exchange import LISTEN, Exchange, Json, parse_object
 from .faults import PERSISTENT_ATTEMPTS, Fault, Unreachable, nonsense, too_large
 from .http_events import EventSieve
 from .http_status import Forgotten, refusal, stays_within_origin
@@ -139,10 +138,9 @@ async def _body(response: httpx.Response, limit: int) -> bytearray | None:
 
 
 def _reply(body: bytearray, kind: str) -> Json:
-    with suppress(ValueError, RecursionError):
-        message = json.loads(body)
-        if isinstance(message, dict) and "method" not in message:
-            return message
+    message = parse_object(body)
+    if message is not None and "method" not in message:
+        return message
     what = f"{kind!r:.40} that is not a JSON-RPC reply" if body else "an empty body"
     raise nonsense(f"{what}. Check that the URL is an MCP endpoint")
 

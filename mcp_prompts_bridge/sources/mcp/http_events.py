@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
 from typing import Any
 
-from .exchange import Exchange, Json
+from .exchange import Exchange, Json, parse_object
 from .faults import PERSISTENT_ATTEMPTS, Fault, nonsense, too_large
 from .lines import EDGE, Lines, Oversized
 from .sdk import httpx
@@ -92,11 +92,8 @@ class EventSieve(httpx.AsyncByteStream):
         return fields + self._event(self._read(data))
 
     def _read(self, data: bytearray) -> Json | None:
-        try:
-            message = json.loads(data)
-        except (ValueError, RecursionError):
-            message = None
-        if not isinstance(message, dict):
+        message = parse_object(data)
+        if message is None:
             return self._fail(bytes(data[:EDGE] + data[-EDGE:]), nonsense("an unreadable event"))
         if self._request_id is not None and "method" not in message:
             self._answered, message["id"] = True, self._request_id

@@ -1,12 +1,11 @@
 """What an HTTP refusal means for a call."""
 
-import json
 import time
 from email.utils import parsedate_to_datetime
 from math import isfinite
 
 from ..._errors import AuthError, ServerError
-from .exchange import Json
+from .exchange import Json, parse_object
 from .faults import FEW_ATTEMPTS, PERSISTENT_ATTEMPTS, ErrorReply, Fault
 from .scrub import origin
 from .sdk import httpx
@@ -55,11 +54,8 @@ def stays_within_origin(response: httpx.Response) -> bool:
 
 
 def _error_reply(body: bytes | bytearray) -> Json | None:
-    try:
-        reply = json.loads(body)
-    except (ValueError, RecursionError):
-        return None
-    return reply if isinstance(reply, dict) and isinstance(reply.get("error"), dict) else None
+    reply = parse_object(body)
+    return reply if reply and isinstance(reply.get("error"), dict) else None
 
 
 def _retry_after(value: str) -> float:

@@ -13,7 +13,7 @@ from typing import Any
 
 from ..._settings import ServerSettings
 from . import process
-from .exchange import Exchange, Json, Wire
+from .exchange import Exchange, Json, Wire, parse_object
 from .faults import FEW_ATTEMPTS, Fault, nonsense
 from .lines import EDGE, Lines, Oversized
 
@@ -78,9 +78,9 @@ class Child:
 
     def _read(self, line: bytearray) -> Json | None:
         """Hand on a message. Banners and log lines are skipped, even right in front of a reply."""
-        message = _parsed(line)
+        message = parse_object(line)
         if message is None and (start := _REPLY_START.search(line)):
-            message = _parsed(line[start.start() :]) if start.start() else None
+            message = parse_object(line[start.start() :]) if start.start() else None
             if message is None and start.start() == 0:
                 edges = bytes(line[:EDGE] + line[-EDGE:])
                 return self._exchange.fail_unreadable(edges, nonsense("invalid JSON or UTF-8"))
@@ -90,14 +90,6 @@ class Child:
             self._stderr = b""  # What it logged about one call is not for the error of the next.
             return self._exchange.receive(message)
         return None
-
-
-def _parsed(line: bytearray) -> Json | None:
-    try:
-        message = json.loads(line)
-    except (ValueError, RecursionError):
-        return None
-    return message if isinstance(message, dict) else None
 
 
 @asynccontextmanager
