@@ -21,19 +21,29 @@ class Flights(Generic[T]):
         self._flying: dict[Hashable, Future[T | BridgeError | None]] = {}
 
     async def join(
-        self, key: Hashable, work: Callable[[], Step[T]], patience: float | None = None
+        self,
+        key: Hashable,
+        work: Callable[[], Step[T]],
+        *,
+        landed: Callable[[], T | None] = lambda: None,
+        patience: float | None = None,
     ) -> T:
         """The outcome of the flight for `key`, which this caller makes if there is none.
 
+        `landed` gives the outcome of a flight that has ended since the caller last looked.
         After `patience` seconds of waiting for another's flight, the caller works alone.
         """
-        outcome, is_mine = await apart(self._fly(key, work, patience))
+        outcome, is_mine = await apart(self._fly(key, work, landed, patience))
         if outcome is not None and (is_mine or self._may_share(outcome)):
             return outcome
         return await work()
 
     async def _fly(
-        self, key: Hashable, work: Callable[[], Step[T]], patience: float | None
+        self,
+        key: Hashable,
+        work: Callable[[], Step[T]],
+        landed: Callable[[], T | None],
+        patience: float | None,
     ) -> tuple[T | None, bool]:
         from concurrent.futures import Future
 
@@ -45,11 +55,12 @@ class Flights(Generic[T]):
                 return None, False
             if isinstance(outcome, BridgeError):
                 raise copy(outcome)
-            if outcome is not None:  # None: whoever made the flight was cancelled.
+            if outcome is not None:  # None: its maker was cancelled, or did not need to fly.
                 return outcome, False
         outcome = None
         try:
-            outcome = result = await work()
+            if (result := landed()) is None:
+                outcome = result = await work()
         except BridgeError as error:
             outcome = copy(error)
             raise

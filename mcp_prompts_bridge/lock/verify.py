@@ -77,7 +77,11 @@ class Verifier:
         self.check_listed(found)
         key = Key.of(prompt)
         try:
-            await self._flights.join((found.listing, key), lambda: self._resample(found, record))
+            await self._flights.join(
+                (found.listing, key),
+                lambda: self._resample(found, record),
+                landed=lambda: (prompt.name, prompt.version) in record.passed or None,
+            )
         except ServerUnavailableError as outage:
             if key in record.failed:
                 raise _refusal(prompt, record.failed[key]) from None

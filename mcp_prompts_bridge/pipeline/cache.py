@@ -34,6 +34,10 @@ class _Entry:
     size: int
     refresh_started: bool = False
 
+    @property
+    def age(self) -> float:
+        return monotonic() - self.fetched_at
+
 
 class Cache:
     """Renders by source, identity, prompt and arguments."""
@@ -58,9 +62,8 @@ class Cache:
         """
         prompt, source = found.info, cast("RemoteSource", found.source)
         key = (source.epoch, prompt.name, prompt.version, frozenset(arguments.items()))
-        with self._lock:
-            entry = self._entries.get(key)
-        if entry and (age := monotonic() - entry.fetched_at) < ttl:
+        entry = self._entry(key)
+        if entry and (age := entry.age) < ttl:
             if found.is_old:
                 source.list_in_background()
             elif age > ttl * _REFRESH_AT and not entry.refresh_started:
@@ -70,20 +73,29 @@ class Cache:
         if found.is_old:
             return None
         try:
-            fetched = await self._fetch(source, key, arguments, fetch)
+            fetched = await self._fetch(source, key, ttl, arguments, fetch)
         except ServerUnavailableError as outage:
-            if not entry or monotonic() - entry.fetched_at > ttl + found.server.settings.max_stale:
+            if not entry or entry.age > ttl + found.server.settings.max_stale:
                 raise
             log.warning("Serving a stale copy of prompt %r: %s", prompt.name, outage)
             return replace(entry.rendered, origin="stale")
         return fetched.rendered
 
     async def _fetch(
-        self, source: RemoteSource, key: Hashable, arguments: Mapping[str, str], fetch: Fetch
+        self,
+        source: RemoteSource,
+        key: Hashable,
+        ttl: float,
+        arguments: Mapping[str, str],
+        fetch: Fetch,
     ) -> Fetched:
+        def landed() -> Fetched | None:
+            entry = self._entry(key)
+            return Fetched(entry.rendered) if entry and entry.age < ttl else None
+
         try:
             load = partial(self._load, key, arguments, fetch)
-            return await self._flights.join(key, load, source.patience)
+            return await self._flights.join(key, load, landed=landed, patience=source.patience)
         except NeedsPerson:
             pass
         return await fetch(arguments)
@@ -112,6 +124,10 @@ class Cache:
         entry = _Entry(replace(rendered, origin="cache"), monotonic(), size) if keep else None
         self._put(key, entry)
         return fetched
+
+    def _entry(self, key: Hashable) -> _Entry | None:
+        with self._lock:
+            return self._entries.get(key)
 
     def _put(self, key: Hashable, entry: _Entry | None) -> None:
         with self._lock:

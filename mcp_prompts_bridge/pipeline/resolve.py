@@ -1,11 +1,11 @@
 """Find the one source that has a prompt."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from .._errors import BridgeError, PromptNotFoundError, ServerUnavailableError, suggest
 from .._info import PromptInfo
 from .._server import Server
-from ..sources import Freshness, Listing, Source
+from ..sources import Freshness, Listing, RemoteSource, Source
 from . import policy
 from .servers import Sources, View, survey
 
@@ -105,9 +105,9 @@ async def _confirmed(owner: View, prompt: "Prompt", renew: bool, cache_first: bo
     is_old = server.is_remote and not source.listed(Freshness.RECENT)
     outage = None
     if server.is_remote and (renew or (is_old and not (cache_first and server.ttl(prompt.ttl)))):
-        is_old = False
+        is_old, freshness = False, Freshness.NEW if renew else Freshness.RECENT
         try:
-            listing = await source.listing()
+            listing = await cast("RemoteSource", source).listing(freshness)
         except ServerUnavailableError as error:
             outage = error
     info = listing.find(prompt.name, prompt.version)

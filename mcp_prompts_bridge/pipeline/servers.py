@@ -3,13 +3,13 @@
 import os
 import weakref
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from .._errors import BridgeError, ConfigError, suggest
 from .._server import Server
 from .._settings import STORE, ServerSettings, Settings
 from .._steps import in_background, together
-from ..sources import Freshness, Listing, Source
+from ..sources import Freshness, Listing, RemoteSource, Source
 from ..sources.store import Store
 
 
@@ -57,21 +57,21 @@ def _abandon(servers: list[Server], pid: int) -> None:
 async def survey(servers: Sequence[Server], freshness: Freshness) -> dict[str, View | BridgeError]:
     """Each server's listing or error. The servers that must be asked are asked at once."""
     views: dict[str, View | BridgeError] = {}
-    to_ask: list[tuple[Server, Source]] = []
+    to_ask: list[tuple[Server, RemoteSource]] = []
     for server in servers:
         try:
             source = await server.source()
             if listing := source.listed(freshness):
                 views[server.name] = View(server, source, listing)
             elif server.is_remote:
-                to_ask.append((server, source))
+                to_ask.append((server, cast("RemoteSource", source)))
             else:
                 views[server.name] = View(server, source, await source.listing())
         except BridgeError as error:
             views[server.name] = error
     if not to_ask:
         return views
-    answers = await together([source.listing() for _, source in to_ask])
+    answers = await together([source.listing(freshness) for _, source in to_ask])
     for (server, source), answer in zip(to_ask, answers, strict=True):
         views[server.name] = View(server, source, answer) if isinstance(answer, Listing) else answer
     return {server.name: views[server.name] for server in servers}

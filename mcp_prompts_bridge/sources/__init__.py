@@ -112,5 +112,8 @@ class RemoteSource(Source, Protocol):
     def patience(self) -> float | None:
         """How long to wait for another's call. Limited while that is a try at a failing server."""
 
+    async def listing(self, freshness: Freshness = Freshness.NEW) -> Listing:
+        """List anew, unless another caller has meanwhile got a listing that is fresh enough."""
+
     def list_in_background(self) -> None:
         """Renew the listing while nobody waits."""

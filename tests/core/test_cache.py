@@ -15,6 +15,7 @@ from mcp_prompts_bridge import (
     PromptNotFoundError,
     ServerUnavailableError,
 )
+from mcp_prompts_bridge._flights import Flights
 from mcp_prompts_bridge.pipeline import cache
 from mcp_prompts_bridge.sources.mcp import health, source
 from tests.support.servers import CASES, case, over_http, wait_until
@@ -50,6 +51,26 @@ def test_the_nearest_ttl_wins(replay, open_bridge):
 
     assert second_origin(server="a") == second_origin(server="b", ttl=60) == "cache"
     assert second_origin(server="b") == second_origin(server="a", ttl=0) == "live"
+
+
+@pytest.mark.parametrize("method", ["prompts/list", "prompts/get"])
+def test_a_caller_that_just_misses_a_flight_takes_its_outcome(
+    method, replay, open_bridge, monkeypatch
+):
+    server = replay()
+    bridge = open_bridge(server.entry, ttl=60)
+    if method == "prompts/get":
+        bridge.list_prompts()
+    join = Flights.join
+
+    def overtaken(*args, **options):
+        monkeypatch.undo()
+        bridge.get_prompt("plain")
+        return join(*args, **options)
+
+    monkeypatch.setattr(Flights, "join", overtaken)
+    assert bridge.get_prompt("plain").origin == "cache"
+    assert len(server.requests(method)) == 1
 
 
 def test_callers_on_any_thread_or_loop_share_one_flight(replay, open_bridge):

@@ -60,8 +60,10 @@ class McpSource:
     def listed(self, freshness: Freshness) -> Listing | None:
         return self._listing if monotonic() < self._good_until.get(freshness, -inf) else None
 
-    async def listing(self) -> Listing:
-        return await self._flights.join(self.epoch, self._list, self.patience)
+    async def listing(self, freshness: Freshness = Freshness.NEW) -> Listing:
+        return await self._flights.join(
+            self.epoch, self._list, landed=lambda: self.listed(freshness), patience=self.patience
+        )
 
     def list_in_background(self) -> None:
         if monotonic() >= self._relist_at:
