@@ -1,6 +1,7 @@
 """Use any MCP prompt natively in agent frameworks."""
 
 from ._bridge import Bridge
+from ._change import Change
 from ._content import Annotations, Audio, File, Image, Message, Part, Role, Text
 from ._elicitation import Question
 from ._errors import (
@@ -13,6 +14,7 @@ from ._errors import (
     PromptNotFoundError,
     ServerError,
     ServerUnavailableError,
+    StoreError,
     UnsupportedContentError,
 )
 from ._info import ArgumentInfo, PromptInfo, PromptList
@@ -21,7 +23,6 @@ from ._rendered import RenderedPrompt
 from ._settings import Limits
 from ._stats import PromptStats
 from ._version import __version__ as __version__
-from .sources.store import Change, StoreError
 
 __all__ = [
     "Annotations",

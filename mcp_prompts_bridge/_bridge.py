@@ -1,4 +1,4 @@
-"""The facade."""
+"""The facade. What stands behind it is imported when the first bridge is made."""
 
 import os
 import threading
@@ -6,23 +6,20 @@ import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from ._catalog import Catalog
 from ._elicitation import Elicit
-from ._entries import Entry, checked_guards, server_settings
 from ._errors import ConfigError
-from ._info import PromptList
-from ._prompt import Prompt
+from ._info import Filter, PromptList
+from ._prompt import Prompt, merged
 from ._rendered import RenderedPrompt
-from ._settings import Guard, Limits, Settings, seconds
+from ._settings import Entry, Guard, Limits, Settings, seconds
 from ._stats import PromptStats, Stats
 from ._steps import Step, arun, run
-from .pipeline import Pipeline
-from .pipeline.arguments import merged
-from .pipeline.listing import Filter
-from .sources.store import Store
 
 if TYPE_CHECKING:
+    from ._catalog import Catalog
     from .lock.file import Lockfile
+    from .pipeline import Pipeline
+    from .sources.store import Store
 
 
 class Bridge:
@@ -60,6 +57,9 @@ class Bridge:
         elicit: Elicit | None = None,
         limits: Limits | None = None,
     ):
+        from ._entries import checked_guards, server_settings
+        from .sources.store import Store
+
         if source is not None and servers is not None:
             raise ConfigError("give either one source or servers=, not both.")
         entries = {"default": source} if source is not None else servers or {}
@@ -97,8 +97,10 @@ class Bridge:
         return tuple(server.name for server in self._settings.servers)
 
     @property
-    def catalog(self) -> Catalog:
+    def catalog(self) -> "Catalog":
         """Adds, removes, enables and disables prompts."""
+        from ._catalog import Catalog
+
         return Catalog(self)
 
     def list_prompts(
@@ -210,10 +212,10 @@ class Bridge:
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
 
-    def __getstate__(self) -> tuple[Settings, Store]:
+    def __getstate__(self) -> tuple[Settings, "Store"]:
         return self._settings, self._store
 
-    def __setstate__(self, state: tuple[Settings, Store]) -> None:
+    def __setstate__(self, state: tuple[Settings, "Store"]) -> None:
         self._settings, self._store = state
         self._start_afresh()
         _bridges.add(self)
@@ -221,12 +223,16 @@ class Bridge:
     def _start_afresh(self) -> None:
         self._stats = Stats()
         self._closing = threading.Lock()
-        self._pipeline = Pipeline(self._settings, self._store, self._stats)
+        self._pipeline = self._new_pipeline()
+
+    def _new_pipeline(self) -> "Pipeline":
+        from .pipeline import Pipeline
+
+        return Pipeline(self._settings, self._store, self._stats)
 
     def _close(self) -> Step[None]:
         with self._closing:
-            used = self._pipeline
-            self._pipeline = Pipeline(self._settings, self._store, self._stats)
+            used, self._pipeline = self._pipeline, self._new_pipeline()
         return used.close()
 
 

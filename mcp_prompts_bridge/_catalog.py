@@ -7,6 +7,7 @@ from copy import copy
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from ._change import Change
 from ._errors import BridgeError, ConfigError, PromptNotFoundError, suggest
 from ._results import text_or_none
 from ._server import Server
@@ -16,7 +17,6 @@ from ._telemetry import log
 from .pipeline.policy import is_denied
 from .pipeline.servers import View, survey
 from .sources import Freshness, Listing
-from .sources.store import Change
 
 if TYPE_CHECKING:
     from ._bridge import Bridge

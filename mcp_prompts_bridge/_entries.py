@@ -5,13 +5,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 from urllib.parse import urlsplit
 
 from ._errors import ConfigError, suggest
-from ._settings import STORE, ServerSettings, Transport, seconds
-
-Entry: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+from ._settings import STORE, Entry, ServerSettings, Transport, seconds
 
 KEYS = frozenset(setting.name for setting in fields(ServerSettings)) - {"name"} | {"type"}
 

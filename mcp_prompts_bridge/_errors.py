@@ -64,6 +64,10 @@ class LimitError(BridgeError):
     """Input went past one of the stated limits."""
 
 
+class StoreError(BridgeError):
+    """The store cannot be read or written. No prompt is served then: any might be disabled."""
+
+
 def suggest(wrong: str, known: Iterable[str]) -> str:
     """A sentence, with a leading space, that offers close matches or else what there is."""
     from difflib import get_close_matches

@@ -1,8 +1,8 @@
-"""What a listing says about a prompt."""
+"""What a listing is asked for, and what it says about a prompt."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from ._errors import BridgeError
 
@@ -40,6 +40,17 @@ class PromptInfo:
         from ._display import info_html
 
         return info_html(self)
+
+
+class Filter(NamedTuple):
+    """The filters of `Bridge.list_prompts`."""
+
+    server: str | None
+    name: str | None
+    description: str | None
+    tags: Iterable[str]
+    include_disabled: bool
+    all_versions: bool
 
 
 class PromptList(list[PromptInfo]):

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
+from ._errors import ArgumentError
 from ._info import PromptInfo
 from ._rendered import RenderedPrompt
 from ._steps import arun, run
-from .pipeline.arguments import merged
 
 if TYPE_CHECKING:
     from ._bridge import Bridge
@@ -60,3 +60,16 @@ class Prompt:
 
     def __repr__(self) -> str:
         return f"Prompt({self.name!r}, server={self.server!r}, bound={list(self.arguments)})"
+
+
+def merged(bound: Mapping[str, Any], values: Mapping[str, Any] | None) -> dict[str, Any]:
+    """`values` over `bound`. None is like leaving a value out."""
+    if values is None:
+        return dict(bound)
+    if not isinstance(values, (dict, Mapping)):
+        raise ArgumentError(f"arguments must be a mapping, not {type(values).__name__}.")
+    result = dict(bound)
+    for name, value in values.items():
+        if value is not None:
+            result[name] = value
+    return result

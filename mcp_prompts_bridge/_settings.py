@@ -3,18 +3,21 @@
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field, fields
 from math import inf
-from pathlib import Path
+from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from ._elicitation import Elicit
 from ._errors import ConfigError
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from .lock.file import Lockfile
 
 MIB = 1024 * 1024
 STORE = "store"
 
+Entry: TypeAlias = str | PathLike[str] | Mapping[str, Any]
 Guard: TypeAlias = Callable[[Any], Any]
 Headers: TypeAlias = Mapping[str, str]
 HeaderFunction: TypeAlias = Callable[[], Headers | Awaitable[Headers]]
@@ -59,7 +62,7 @@ class ServerSettings:
     url: str | None = None
     headers: Headers | HeaderFunction = field(default_factory=dict)
     auth: Any = None
-    path: Path | None = None
+    path: "Path | None" = None
     problem: str | None = None
     """Why the entry cannot be used, such as an unset variable. It fails when it is used."""
     transport: Transport | None = None

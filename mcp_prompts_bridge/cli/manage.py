@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from .._catalog import Catalog
+from .._change import Change
 from .._settings import Limits
-from ..sources.store import Change
 from .completion import prompt_names
 from .inputs import read_input
 from .output import echo, echo_json, echo_table, one_line, spinner

@@ -15,17 +15,17 @@ from .._errors import (
     PolicyError,
     PromptNotFoundError,
     ServerUnavailableError,
+    StoreError,
 )
 from .._results import UNAVAILABLE_MARK
 from .._telemetry import log
 from ..lock.verify import LockRefusal
 from ..pipeline.policy import IncludesDisabled
-from ..sources.store import StoreError
 from .names import NameCollisionError
 
 
 def unknown_prompt(name: str) -> MCPError:
-    """The one answer for a prompt that is missing, hidden, disabled or denied."""
+    """The one answer for a prompt that is missing, hidden, disabled, denied or left out by the lock."""
     return MCPError(INVALID_PARAMS, f"Unknown prompt: {name!r:.200}")
 
 

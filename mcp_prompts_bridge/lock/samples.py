@@ -7,9 +7,10 @@ from typing import NamedTuple, TypeAlias
 from .._documents.values import Number
 from .._errors import ArgumentError, ConfigError, LimitError, PolicyError, ServerError
 from .._info import ArgumentInfo
+from .._prompt import merged
 from .._rendered import RenderedPrompt
 from .._settings import Limits
-from ..pipeline.arguments import encoded, merged
+from ..pipeline.arguments import encoded
 from ..pipeline.fetch import fetch
 from ..pipeline.resolve import Found
 from .conceal import Concealer

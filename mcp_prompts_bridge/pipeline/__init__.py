@@ -11,7 +11,8 @@ from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from .._errors import ArgumentError, BridgeError, ServerError, ServerUnavailableError
-from .._info import PromptInfo, PromptList
+from .._info import Filter, PromptInfo, PromptList
+from .._prompt import Prompt, merged
 from .._rendered import RenderedPrompt
 from .._server import Server
 from .._settings import Settings
@@ -19,18 +20,17 @@ from .._stats import Stats
 from .._telemetry import Observation, is_observed, log
 from ..sources.store import Store
 from . import policy
-from .arguments import check_names, encoded, merged
+from .arguments import check_names, encoded
 from .as_system import with_system_role
 from .cache import Cache
 from .fallback import render_fallback
 from .fetch import fetch
 from .guarding import guard_input, guard_output
-from .listing import Filter, list_prompts
+from .listing import list_prompts
 from .resolve import Found, Resolver
 from .servers import Sources
 
 if TYPE_CHECKING:
-    from .._prompt import Prompt
     from ..lock.verify import Verifier
 
 
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 class _Call:
     """One render, and the server that it has turned out to be for."""
 
-    prompt: "Prompt"
+    prompt: Prompt
     values: dict[str, Any]
     offered: Mapping[str, Any] | None
     server: Server | None = None
@@ -67,7 +67,7 @@ class Pipeline:
 
     async def render(
         self,
-        prompt: "Prompt",
+        prompt: Prompt,
         values: Mapping[str, Any] | None,
         offered: Mapping[str, Any] | None = None,
     ) -> RenderedPrompt:
@@ -92,7 +92,7 @@ class Pipeline:
         self._account(call, rendered, perf_counter() - started, observation)
         return rendered
 
-    async def info(self, prompt: "Prompt") -> PromptInfo:
+    async def info(self, prompt: Prompt) -> PromptInfo:
         """The listing's entry for a prompt that policy and the lock admit."""
         found = await self._resolve(prompt)
         if self._lock:
@@ -103,7 +103,7 @@ class Pipeline:
         """The catalog, filtered."""
         return await list_prompts(self.sources, self._lock, wanted, skip_unavailable)
 
-    async def complete(self, prompt: "Prompt", argument: str, prefix: str) -> list[str]:
+    async def complete(self, prompt: Prompt, argument: str, prefix: str) -> list[str]:
         """Suggestions for one argument. What is typed leaves as an argument does, guards first."""
         values = encoded({**prompt.arguments, argument: prefix}, self._settings.limits)
         found = await self._resolve(prompt)

@@ -12,19 +12,6 @@ from .._settings import Limits
 from .resolve import Found
 
 
-def merged(bound: Mapping[str, Any], values: Mapping[str, Any] | None) -> dict[str, Any]:
-    """`values` over `bound`. None is like leaving a value out."""
-    if values is None:
-        return dict(bound)
-    if not isinstance(values, (dict, Mapping)):
-        raise ArgumentError(f"arguments must be a mapping, not {type(values).__name__}.")
-    result = dict(bound)
-    for name, value in values.items():
-        if value is not None:
-            result[name] = value
-    return result
-
-
 def encoded(values: Mapping[str, Any], limits: Limits) -> dict[str, str]:
     """Strings as they are, and other values as JSON."""
     arguments, size = {}, 0

@@ -2,19 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._content import Message, Text
 from .._errors import ServerUnavailableError
+from .._prompt import Prompt
 from .._rendered import RenderedPrompt
 from .._telemetry import log
 
-if TYPE_CHECKING:
-    from .._prompt import Prompt
-
 
 async def render_fallback(
-    prompt: "Prompt", values: Mapping[str, Any], outage: ServerUnavailableError
+    prompt: Prompt, values: Mapping[str, Any], outage: ServerUnavailableError
 ) -> RenderedPrompt:
     """Text is one user message, as it is. A prompt gets those of `values` that it declares."""
     fallback = prompt.fallback

@@ -1,11 +1,10 @@
 """List the catalog."""
 
-from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from .._errors import BridgeError
-from .._info import PromptInfo, PromptList
+from .._info import Filter, PromptInfo, PromptList
 from .._telemetry import log
 from ..sources import Freshness
 from .policy import is_denied
@@ -14,17 +13,6 @@ from .servers import Sources, survey
 
 if TYPE_CHECKING:
     from ..lock.verify import Verifier
-
-
-class Filter(NamedTuple):
-    """The filters of `Bridge.list_prompts`."""
-
-    server: str | None
-    name: str | None
-    description: str | None
-    tags: Iterable[str]
-    include_disabled: bool
-    all_versions: bool
 
 
 async def list_prompts(

@@ -1,16 +1,14 @@
 """Find the one source that has a prompt."""
 
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import NamedTuple, cast
 
 from .._errors import BridgeError, PromptNotFoundError, ServerUnavailableError, suggest
 from .._info import PromptInfo
+from .._prompt import Prompt
 from .._server import Server
 from ..sources import Freshness, Listing, RemoteSource, Source
 from . import policy
 from .servers import Sources, View, survey
-
-if TYPE_CHECKING:
-    from .._prompt import Prompt
 
 
 class Found(NamedTuple):
@@ -42,7 +40,7 @@ class Resolver:
         self._remembered: dict[tuple[str | None, str, str | None], _Remembered] = {}
 
     async def resolve(
-        self, prompt: "Prompt", *, renew: bool = False, cache_first: bool = False
+        self, prompt: Prompt, *, renew: bool = False, cache_first: bool = False
     ) -> Found:
         """The prompt's source and entry. A refusal never rests on an old listing.
 
@@ -68,7 +66,7 @@ class Resolver:
 
 
 async def _look_up(
-    sources: Sources, prompt: "Prompt", disabled: policy.Disabled, renew: bool, cache_first: bool
+    sources: Sources, prompt: Prompt, disabled: policy.Disabled, renew: bool, cache_first: bool
 ) -> tuple[Found, list[View]]:
     """The prompt; and the views that show where it is, if that will hold for the next call."""
     name, servers = prompt.name, sources.select(prompt.server)
@@ -99,7 +97,7 @@ async def _look_up(
     raise _refusal(prompt, views, owners, disabled)
 
 
-async def _confirmed(owner: View, prompt: "Prompt", renew: bool, cache_first: bool) -> Found | None:
+async def _confirmed(owner: View, prompt: Prompt, renew: bool, cache_first: bool) -> Found | None:
     """The prompt by a recent listing of its server, or during an outage by the last."""
     server, source, listing = owner
     is_old = server.is_remote and not source.listed(Freshness.RECENT)
@@ -117,7 +115,7 @@ async def _confirmed(owner: View, prompt: "Prompt", renew: bool, cache_first: bo
 def _known(
     views: dict[str, View | BridgeError],
     sources: Sources,
-    prompt: "Prompt",
+    prompt: Prompt,
     disabled: policy.Disabled,
 ) -> list[View]:
     """The views, provided that no source which might have the prompt is unaccounted for."""
@@ -142,7 +140,7 @@ def _owners(views: list[View], name: str, disabled: policy.Disabled) -> list[Vie
 
 
 def _refusal(
-    prompt: "Prompt", views: list[View], owners: list[View], disabled: policy.Disabled
+    prompt: Prompt, views: list[View], owners: list[View], disabled: policy.Disabled
 ) -> BridgeError:
     name, server = prompt.name, prompt.server
     if len(owners) > 1:

@@ -201,6 +201,12 @@ def test_settings_travel_in_a_pickle_and_connections_do_not(faulty, open_bridge)
     assert copy.deepcopy(prompt).bridge is prompt.bridge
 
 
+def test_importing_loads_only_the_public_types():
+    behind = {"mcp_prompts_bridge.pipeline", "mcp_prompts_bridge.sources", "logging"}
+    program = f"import sys, mcp_prompts_bridge\nprint({behind!r} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
 def test_importing_and_building_a_bridge_load_nothing_heavy():
     heavy = {"mcp", "asyncio", "pydantic", "sqlalchemy", "opentelemetry", "rich", "click"}
     program = f"import sys\nprint({heavy!r} & set(sys.modules))"

@@ -8,8 +8,9 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.exc import SQLAlchemyError
 
+from ..._errors import StoreError
 from .forks import forks_held_off
-from .journal import Plan, Record, State, Stored, StoreError
+from .journal import Plan, Record, State, Stored
 from .location import PostgresUrl
 
 FORMAT = 1

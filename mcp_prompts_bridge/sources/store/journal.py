@@ -3,39 +3,16 @@
 import json
 import threading
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
-from ..._errors import BridgeError
+from ..._change import Action, Change
+from ..._errors import BridgeError, StoreError
 
 if TYPE_CHECKING:
-    from datetime import datetime
-
     from ...definitions import Definition
-
-Action: TypeAlias = Literal["add", "replace", "remove", "enable", "disable"]
-
-
-class StoreError(BridgeError):
-    """The store cannot be read or written. No prompt is served then: any might be disabled."""
-
-
-@dataclass(frozen=True, slots=True)
-class Change:
-    """One entry of the catalog's history."""
-
-    number: int
-    at: "datetime"
-    actor: str
-    action: Action
-    server: str
-    name: str
-    version: str | None = None
-    definition: dict[str, Any] | None = field(default=None, repr=False)
-    """The prompt that was added, in a form that `Catalog.add` takes again."""
 
 
 class Stored:

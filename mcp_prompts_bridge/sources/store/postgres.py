@@ -8,7 +8,7 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from .journal import StoreError
+from ..._errors import StoreError
 from .location import PostgresUrl
 
 _CONNECT_SECONDS = 5

@@ -8,11 +8,13 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
+from ..._change import Change
+from ..._errors import StoreError
 from ..._settings import STORE, Limits
 from ..._steps import blocking
 from .. import Freshness, Listing
 from ..local import LocalSource
-from .journal import Change, Journal, MemoryJournal, Plan, Record, State, StoreError
+from .journal import Journal, MemoryJournal, Plan, Record, State
 from .location import PostgresUrl, parse_location
 
 POLL_SECONDS = 1.0
