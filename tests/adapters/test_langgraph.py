@@ -21,6 +21,7 @@ from langchain_core.output_parsers import StrOutputParser
 from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder
 from langgraph.channels import DeltaChannel
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.func import entrypoint
 from langgraph.graph import START, MessagesState, StateGraph, add_messages
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Command, Send
@@ -77,6 +78,19 @@ def earlier():
     return [HumanMessage("Hello.", id="1"), AIMessage("Hi.", id="2")]
 
 
+any_reducer = pytest.mark.parametrize(
+    "annotation",
+    [
+        Annotated[list, add_messages],
+        Annotated[list, add_messages(format="langchain-openai")],
+        Annotated[list, DeltaChannel(lambda old, writes: reduce(add_messages, writes, old))],
+        Annotated[list, operator.add],
+        list,
+    ],
+    ids=["add_messages", "formatted", "delta", "add", "no_reducer"],
+)
+
+
 def in_parallel(node, sibling="a", way="edge", state=MessagesState):
     """A graph that runs `node` in the same step as a sibling, which `way` leads to."""
     graph = StateGraph(state).add_node("node", node)
@@ -106,7 +120,7 @@ class TestNode:
         node = prompt_node(audio, model=chat.bind_tools([lookup]))
 
         for graph in graph_of(node), create_agent(chat, middleware=[PromptMiddleware(audio)]):
-            with pytest.raises(UnsupportedContentError, match="Responses API cannot carry audio"):
+            with pytest.raises(UnsupportedContentError, match="Responses cannot carry audio"):
                 graph.invoke({"messages": []})
 
     def test_keys_come_from_the_state_and_then_the_context(self, shared_bridge, fetched):
@@ -140,6 +154,16 @@ class TestNode:
 
         assert said(update["messages"]) == [SYSTEM, TASK]
 
+    def test_a_node_can_be_invoked_in_an_entrypoint(self, review):
+        update = entrypoint()(lambda state: prompt_node(review).invoke(state)).invoke({})
+
+        assert said(update["messages"]) == [SYSTEM, TASK]
+
+    def test_an_update_holds_message_objects(self, review):
+        [update] = graph_of(prompt_node(review)).stream({"messages": []}, stream_mode="updates")
+
+        assert [type(m) for m in update["step0"]["messages"]] == [SystemMessage, HumanMessage]
+
     def test_output_that_the_graph_would_discard_is_an_error(self, review, fetched):
         state = conversation_of(Annotated[list, add_messages], "chat")
 
@@ -149,17 +173,7 @@ class TestNode:
         result = graph_of(prompt_node(review, output_key="chat"), state=state).invoke({"chat": []})
         assert said(result["chat"]) == [SYSTEM, TASK]
 
-    @pytest.mark.parametrize(
-        "annotation",
-        [
-            Annotated[list, add_messages],
-            Annotated[list, add_messages(format="langchain-openai")],
-            Annotated[list, DeltaChannel(lambda old, writes: reduce(add_messages, writes, old))],
-            Annotated[list, operator.add],
-            list,
-        ],
-        ids=["add_messages", "formatted", "delta", "add", "no_reducer"],
-    )
+    @any_reducer
     def test_system_text_is_stored_once_ahead_of_the_conversation(self, review, annotation):
         node, thread = prompt_node(review), new_thread()
         state = conversation_of(annotation)
@@ -176,24 +190,42 @@ class TestNode:
         assert said(result["messages"]) == [SYSTEM, "Hello.", "Hi.", TASK, REPLY]
         assert [message.id for message in result["messages"][1:3]] == ["1", "2"]
 
-    @pytest.mark.parametrize("sibling", ["a", "z"])
-    @pytest.mark.parametrize("way", ["edge", "send", "join"])
-    def test_moving_system_text_loses_nothing_of_a_parallel_node(self, review, sibling, way):
+    @pytest.mark.parametrize(
+        ("sibling", "way", "order"),
+        [
+            ("z", "edge", [SYSTEM, "Hello.", "Hi.", TASK, "Meanwhile."]),
+            ("z", "join", [SYSTEM, "Hello.", "Hi.", TASK, "Meanwhile."]),
+            ("a", "send", [SYSTEM, "Hello.", "Hi.", TASK, "Meanwhile."]),
+            ("a", "edge", ["Hello.", "Hi.", "Meanwhile.", SYSTEM, TASK]),
+            ("a", "join", ["Hello.", "Hi.", "Meanwhile.", SYSTEM, TASK]),
+        ],
+    )
+    def test_a_parallel_node_keeps_its_message_and_its_place(self, review, sibling, way, order):
         result = in_parallel(prompt_node(review), sibling, way).invoke({"messages": earlier()})
 
-        texts = said(result["messages"])
-        texts.remove("Meanwhile.")
-        assert texts == [SYSTEM, "Hello.", "Hi.", TASK]
+        assert said(result["messages"]) == order
 
-    def test_in_parallel_a_list_that_only_grows_needs_a_model(self, review, chat, model):
+    def test_in_parallel_a_list_that_only_grows_loses_nothing(self, review, chat, model):
         state = conversation_of(Annotated[list, operator.add])
-        with pytest.raises(ConfigError, match="add_messages"):
-            in_parallel(prompt_node(review), state=state).invoke({"messages": earlier()})
+        graph = in_parallel(prompt_node(review, model=chat), "z", state=state)
 
-        graph = in_parallel(prompt_node(review, model=chat), state=state)
         graph.invoke(graph.invoke({"messages": earlier()}))
 
-        assert sent(model.requests[1]) == [SYSTEM, "Hello.", "Hi.", "Meanwhile.", TASK, REPLY, TASK]
+        assert sent(model.requests[1]) == [SYSTEM, "Hello.", "Hi.", TASK, REPLY, "Meanwhile.", TASK]
+
+    def test_system_text_that_a_parent_graph_appended_is_moved_ahead(
+        self, shared_bridge, review, chat, model
+    ):
+        greeting, subgraph = shared_bridge.prompt("only_system"), graph_of(prompt_node(review))
+        agent = create_agent(chat, middleware=[PromptMiddleware(greeting)])
+        graph = graph_of(subgraph, agent, prompt_node(greeting, model=chat, standing=True))
+
+        result = graph.invoke({"messages": [*earlier(), SystemMessage("Stays.")]})
+
+        turns = ["Hello.", "Hi.", "Stays.", TASK]
+        assert sent(model.requests[0]) == [SYSTEM, "Greet whoever comes.", *turns]
+        assert sent(model.requests[1]) == [*sent(model.requests[0]), REPLY]
+        assert said(result["messages"]) == [SYSTEM, *turns, REPLY, REPLY]
 
     def test_each_send_has_its_own_arguments_and_history(self, review, chat, model):
         graph = StateGraph(MessagesState).add_node(prompt_node(review, inputs=["code"], model=chat))
@@ -213,15 +245,28 @@ class TestNode:
             REPLY,
         ]
 
+    @any_reducer
     @pytest.mark.parametrize("history", [list, earlier])
-    def test_only_the_reply_is_streamed_as_a_message(self, persona, chat, history):
-        graph = graph_of(prompt_node(persona, model=chat), checkpointer=InMemorySaver())
+    def test_only_the_reply_is_streamed_as_a_message(self, persona, chat, history, annotation):
+        node, state = prompt_node(persona, model=chat), conversation_of(annotation)
+        graph = graph_of(node, state=state, checkpointer=InMemorySaver())
 
         stream = graph.stream({"messages": history()}, new_thread(), stream_mode="messages")
 
         messages = [message for message, _ in stream]
         assert {message.type for message in messages} == {"AIMessageChunk"}
         assert "".join(said(messages)) == REPLY
+
+    @pytest.mark.parametrize("subgraphs", [False, True])
+    @pytest.mark.anyio
+    async def test_a_parent_graph_streams_only_the_reply_too(self, persona, chat, subgraphs):
+        graph = graph_of(graph_of(prompt_node(persona, model=chat)))
+
+        stream = graph.astream(
+            {"messages": earlier()}, stream_mode="messages", subgraphs=subgraphs, version="v2"
+        )
+
+        assert "".join([part["data"][0].text async for part in stream]) == REPLY
 
     def test_a_standing_node_stores_and_streams_only_replies(self, persona, chat, model, fetched):
         saver, thread = InMemorySaver(), new_thread()
@@ -467,7 +512,7 @@ class TestTools:
         agent = create_agent(chat, prompt_tools(shared_bridge, name="image_few_shot"))
         model.script = [ToolCall("image_few_shot")]
 
-        stream = list(agent.stream({"messages": ["Pick one."]}, stream_mode="messages"))
+        stream = list(graph_of(agent).stream({"messages": ["Pick one."]}, stream_mode="messages"))
 
         assert judge(BY_NAME["image_few_shot"], model.requests[1]) is None
         assert not any("green" in message.text for message, _ in stream)

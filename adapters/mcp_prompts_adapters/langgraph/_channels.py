@@ -11,9 +11,10 @@ Channel: TypeAlias = BaseChannel[Any, Any, Any]
 
 
 def channels_of(config: RunnableConfig) -> Mapping[str, Channel]:
-    """The running graph's channels, by key. Outside a graph there are none."""
+    """The running graph's channels, by key. Outside a `StateGraph` there are none."""
     read = config.get("configurable", {}).get("__pregel_read")
-    return read.args[1] if read else {}
+    channels = read.args[1] if read else {}
+    return {} if "__previous__" in channels else channels  # An `entrypoint` has no state.
 
 
 def value_of(channel: Channel | None) -> Any:
@@ -34,5 +35,16 @@ def is_add_messages(reducer: Any) -> bool:
 def runs_alone(channels: Mapping[str, Channel]) -> bool:
     """Whether this step of the graph is known to have just one task."""
     sends = value_of(channels.get("__pregel_tasks")) or ()
-    edges = [c for key, c in channels.items() if key.startswith(("branch:to:", "join:"))]
-    return len(sends) + sum(edge.is_available() for edge in edges) == 1
+    return len(sends) + len(_woken(channels)) == 1
+
+
+def writes_first(channels: Mapping[str, Channel], config: RunnableConfig) -> bool:
+    """Whether this node's update is the first of its step. They go by name, and `Send`s last."""
+    path = config.get("metadata", {}).get("langgraph_path")
+    return bool(path == ("__pregel_pull", min(_woken(channels), default=None)))
+
+
+def _woken(channels: Mapping[str, Channel]) -> list[str]:
+    """The nodes that an edge has led to in this step."""
+    edges = (key for key in channels if key.startswith(("branch:to:", "join:")))
+    return [edge.rpartition(":")[2] for edge in edges if channels[edge].is_available()]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import Any
+from uuid import NAMESPACE_OID, uuid5
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
@@ -26,15 +27,15 @@ def messages_for(
     # ChatOpenAI drops audio without a word whenever it picks the Responses API.
     picks_responses = getattr(model, "_use_responses_api", None)
     if picks_responses and picks_responses(getattr(model, "kwargs", {})):
-        messages = carried(rendered, "The Responses API", _user_media_but_audio, unsupported)
+        messages = carried(rendered, "ChatOpenAI on Responses", _user_media_but_audio, unsupported)
     else:
         messages = carried(rendered, "LangChain", user_media, unsupported)
     return [_CLASSES[message.role](_content(message)) for message in messages]
 
 
-def as_dicts(messages: Sequence[BaseMessage]) -> list[dict[str, Any]]:
-    """Messages in the form that `add_messages` stores but `stream_mode="messages"` skips."""
-    return [{"role": m.type, "content": m.content, "id": m.id} for m in messages]
+def system_id(message: BaseMessage) -> str:
+    """The id of a task's system text. It marks the text, and lets parallel nodes store it once."""
+    return str(uuid5(NAMESPACE_OID, message.text))
 
 
 def split_system(messages: Sequence[BaseMessage]) -> tuple[list[BaseMessage], list[BaseMessage]]:
@@ -44,9 +45,19 @@ def split_system(messages: Sequence[BaseMessage]) -> tuple[list[BaseMessage], li
     return list(messages[:cut]), list(messages[cut:])
 
 
+def split_history(history: Sequence[BaseMessage]) -> tuple[list[BaseMessage], list[BaseMessage]]:
+    """`split_system`, with the system text of tasks that a graph could only append moved ahead."""
+    system, rest = split_system(history)
+    conversation: list[BaseMessage] = []
+    for message in rest:
+        is_stray = isinstance(message, SystemMessage) and message.id == system_id(message)
+        (system if is_stray else conversation).append(message)
+    return system, conversation
+
+
 def leading(prompt: Sequence[BaseMessage], history: Sequence[BaseMessage]) -> list[BaseMessage]:
     """A request in which a standing prompt follows nothing but the application's system text."""
-    system, conversation = split_system(history)
+    system, conversation = split_history(history)
     return [*system, *prompt, *conversation]
 
 

@@ -14,7 +14,8 @@ from mcp_prompts_bridge import Bridge, RenderedPrompt
 from .._support import Unsupported, is_text
 from .._tools import BadCallError, Filters, PromptTool, list_tools, result_text
 from ._channels import channels_of, value_of
-from ._messages import as_dicts, to_messages
+from ._messages import to_messages
+from ._stream import keep_from_stream
 
 
 def prompt_tools(
@@ -72,7 +73,8 @@ class McpPromptTool(BaseTool):
         system, rest = rendered.split()
         note = result_text(system, "LangChain", self.unsupported) or "The prompt follows."
         result = ToolMessage(note, tool_call_id=call_id)
-        messages = as_dicts(to_messages(rest, unsupported=self.unsupported))
+        messages = to_messages(rest, unsupported=self.unsupported)
+        keep_from_stream(messages, config)
         return Command(update={"messages": [result, *messages]})
 
 
