@@ -7,7 +7,7 @@ from copy import copy
 from typing import Any
 
 from .._bridge import Bridge
-from .._errors import BridgeError, ServerUnavailableError
+from .._errors import BridgeError, PromptNotFoundError, ServerUnavailableError
 from .._info import PromptInfo
 from .._settings import STORE
 from .._steps import arun
@@ -34,20 +34,19 @@ class Directory:
         self._tasks: set[asyncio.Task[Any]] = set()
 
     async def locate(self, name: str) -> Place:
-        """The one place that may have a served name."""
-        places = await arun(self.names.candidates(name))
-        unlisted = {place.server for place, is_held in places.items() if not is_held}
-        if len(places) > 1 and (to_ask := unlisted - self.down.keys()):
+        """The one place that has a served name."""
+        owners, unlisted = await arun(self.names.owners(name))
+        if to_ask := unlisted - self.down.keys():
             await self.gather(to_ask)
-            places = await arun(self.names.candidates(name))
-        owners = [place for place, is_held in places.items() if is_held]
-        if len(owners) > 1:
-            # The listing has the last word: a prompt that the lock leaves out collides with none.
-            listed = (await self.index()).prompts.get(name)
-            if listed is None or any(place.server in self.down for place in owners):
+            owners, _ = await arun(self.names.owners(name))
+        if len(owners) != 1:  # A refusal never rests on an old listing.
+            failures = await arun(self.names.relist(name))
+            owners, _ = await arun(self.names.owners(name))
+            if not owners:
+                raise failures[0] if failures else PromptNotFoundError("there is no such prompt.")
+            if len(owners) > 1:
                 raise collision(name, owners)
-            return Place(listed.server, listed.name)
-        return (owners or list(places))[0]
+        return owners[0]
 
     async def index(self) -> Index:
         """The enabled prompts of every source that answers."""

@@ -25,7 +25,7 @@ from .names import NameCollisionError
 
 
 def unknown_prompt(name: str) -> MCPError:
-    """The one answer for a prompt that is missing, hidden, disabled, denied or left out by the lock."""
+    """The one answer for a prompt that is missing, hidden, disabled, denied or locked out."""
     return MCPError(INVALID_PARAMS, f"Unknown prompt: {name!r:.200}")
 
 

@@ -5,6 +5,7 @@ request, without the cost of a listing.
 """
 
 from collections.abc import Iterable
+from copy import copy
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from .._bridge import Bridge
@@ -14,6 +15,8 @@ from .._server import Server
 from .._settings import STORE
 from .._steps import arun
 from ..pipeline import policy
+from ..pipeline.resolve import Found
+from ..pipeline.servers import View, survey
 from ..sources import Freshness
 
 if TYPE_CHECKING:
@@ -74,25 +77,26 @@ class Names:
                 index.collisions[name] = [Place(prompt.server, prompt.name) for prompt in same]
         return index
 
-    async def candidates(self, name: str) -> dict[Place, bool]:
-        """A step: where the name is listed (True), or may be for want of a listing (False).
+    async def owners(self, name: str) -> tuple[list[Place], set[str]]:
+        """A step: who serves the name by the listings at hand, and the servers that have none.
 
-        A prompt that policy shuts out is as good as unknown.
+        A prompt that policy or the lock leaves out takes the same path as one that does not exist,
+        so no answer can tell the two apart.
         """
         disabled = await self._bridge._pipeline.sources.disabled()
-        admitted = [
-            Place(server, own)
-            for server, prefix in self._prefixes.items()
-            if name.startswith(prefix)
-            and not policy.refusal(self._server(server), own := name[len(prefix) :], disabled)
-        ]
-        if places := {p: bool(h) for p in admitted if (h := await self._holds(p)) is not False}:
-            return places
-        for place in admitted:  # A refusal never rests on an old listing.
-            source = await self._server(place.server).source()
-            if place.name in (await source.listing()).versions:
-                return {place: True}
-        raise PromptNotFoundError("there is no such prompt.", prompt=name)
+        owners, unlisted = [], set()
+        for place in self._places(name):
+            if (view := await self._at_hand(self._server(place.server))) is None:
+                unlisted.add(place.server)
+            elif self._serves(view, place.name, disabled):
+                owners.append(place)
+        return owners, unlisted
+
+    async def relist(self, name: str) -> list[BridgeError]:
+        """A step: list anew each source that might have the name. Gives the failures."""
+        servers = [self._server(place.server) for place in self._places(name)]
+        views = await survey(servers, Freshness.NEW)
+        return [copy(view) for view in views.values() if isinstance(view, BridgeError)]
 
     def is_remote(self, server: str) -> bool:
         """Whether listing this source may cost a request."""
@@ -111,9 +115,15 @@ class Names:
     def _server(self, name: str) -> Server:
         return self._bridge._pipeline.sources.by_name[name]
 
-    async def _holds(self, place: Place) -> bool | None:
-        """Whether the listing at hand has the prompt; None if there is none at hand."""
-        server = self._server(place.server)
+    def _places(self, name: str) -> list[Place]:
+        return [
+            Place(server, name.removeprefix(prefix))
+            for server, prefix in self._prefixes.items()
+            if name.startswith(prefix)
+        ]
+
+    async def _at_hand(self, server: Server) -> View | None:
+        """The server's listing, if that costs no request."""
         try:
             source = await server.source()
             listing = source.listed(Freshness.KNOWN)
@@ -121,4 +131,10 @@ class Names:
                 listing = await source.listing()
         except BridgeError:
             return None
-        return None if listing is None else place.name in listing.versions
+        return None if listing is None else View(server, source, listing)
+
+    def _serves(self, view: View, name: str, disabled: policy.Disabled) -> bool:
+        prompt, lock = view.listing.find(name), self._bridge._pipeline._lock
+        if prompt is None or policy.refusal(view.server, name, disabled):
+            return False
+        return lock is None or lock.shows(Found(*view, prompt, None))

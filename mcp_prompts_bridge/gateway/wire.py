@@ -4,7 +4,6 @@ import re
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from bisect import bisect_right
 from collections.abc import Callable, Mapping
-from itertools import islice
 from typing import Any
 from urllib.parse import quote
 
@@ -37,12 +36,12 @@ def page(
 
     A cursor holds a name, so any replica can go on from it, and a change skips nothing.
     """
-    names = list(prompts)
+    names = list(filter(sees, prompts))
     start = 0 if cursor is None else bisect_right(names, _name_in(cursor))
-    visible = filter(sees, names[start:])
-    shown = list(islice(visible, max(PAGE_SIZE, -(-len(names) // _MOST_PAGES))))
+    end = start + max(PAGE_SIZE, -(-len(names) // _MOST_PAGES))
+    shown = names[start:end]
     result: Json = {"prompts": [_entry(name, prompts[name]) for name in shown]}
-    if next(visible, None) is not None:
+    if end < len(names):
         result["nextCursor"] = urlsafe_b64encode((_CURSOR + shown[-1]).encode()).decode()
     return result
 

@@ -1,5 +1,7 @@
 """Who may do what."""
 
+from contextlib import ExitStack
+
 import httpx2
 import pytest
 from starlette.responses import JSONResponse, Response
@@ -13,7 +15,7 @@ from mcp_prompts_bridge.gateway.run import settings_for
 from mcp_prompts_bridge.lock import write_lock
 from tests.gateway.harness import ADMIN, ERAS, READER, bearer, http, request, running, write_prompts
 from tests.support.replay_server import Replay
-from tests.support.servers import SUPPORT
+from tests.support.servers import SUPPORT, case, over_http
 
 CREDENTIALS = {"none": None, "wrong": ADMIN[:-1], "reader": READER, "admin": ADMIN}
 CALLERS = {"docs": {"token": READER, "prompts": ["public*"]}}
@@ -149,6 +151,40 @@ def test_a_prompt_that_is_hidden_denied_or_disabled_looks_absent(era, locked, ca
     assert locked.using(ADMIN, era).text("publix", x="1") == "1"
 
 
+@pytest.mark.parametrize("upstream", ["up", "down since it was listed", "down from the start"])
+def test_what_is_left_out_looks_absent_during_an_outage_too(upstream, serve, replay, tmp_path):
+    locked = [case(name, "x") for name in ("shown", "disabled", "denied", "changed")]
+    server, lock = replay(locked), tmp_path / "prompts.lock"
+    with Bridge(server.entry, store=tmp_path / "db") as bridge:
+        write_lock(bridge, lock)
+        bridge.catalog.disable("disabled")
+    server.serve([*locked[:-1], case("changed", "x", title="New"), case("unlocked", "x")])
+
+    with ExitStack() as while_up:
+        entry = {"url": while_up.enter_context(over_http(server.entry)), "deny": ["denied"]}
+        if upstream == "down from the start":
+            while_up.close()
+        gateway = serve(Bridge(entry, store=tmp_path / "db", lock=lock, timeout=1))
+        if upstream != "down from the start":
+            assert gateway.names() == ["shown"]
+        if upstream != "up":
+            while_up.close()
+
+        answers = {
+            response.text.replace(name, "NAME")
+            for name in ("absent", "disabled", "denied", "changed", "unlocked")
+            for response in (
+                gateway.post("prompts/get", {"name": name, "arguments": {"wrong": ""}}),
+                gateway.post(
+                    "completion/complete", {"ref": REF | {"name": name}, "argument": TYPED}
+                ),
+            )
+        }
+
+    [answer] = answers
+    assert ("Unknown prompt" if upstream == "up" else "the source is unavailable") in answer
+
+
 def test_a_guard_applies_and_its_refusal_reaches_the_caller(serve, tmp_path):
     def refuse(_):
         raise PolicyError("not today.")
@@ -181,7 +217,7 @@ def test_what_the_lock_leaves_out_is_not_listed_and_collides_with_nothing(serve,
 
     assert gateway.names() == ["a", "b"]
     assert gateway.text("b") == "stored"
-    assert "lockfile" in gateway.error("prompts/get", name="c")["message"]
+    assert gateway.error("prompts/get", name="c")["message"] == "Unknown prompt: 'c'"
 
 
 def test_management_does_not_exist_without_an_admin_credential(fidelity):
