@@ -3,7 +3,6 @@
 A scalar never loses its spelling: `no` is not false, and `1.10` is not 1.1.
 """
 
-import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +11,7 @@ from typing import Any
 
 from .._errors import ConfigError, LimitError
 from .json_text import parse_json
-from .values import NO_BREAK_ADVICE, Number
+from .values import NO_BREAK_ADVICE, Number, Placed
 
 YAML_SUFFIXES = (".yaml", ".yml")
 
@@ -22,8 +21,10 @@ _BLANK_LINES = re.compile(r"(?:[ \t]*+\n)*+")
 
 
 @contextmanager
-def located(place: object) -> Iterator[None]:
-    """Put `place` in front of the reason of an error about a document."""
+def located(place: object, value: object = None) -> Iterator[None]:
+    """Put `place`, and the line of its `value` if known, in front of an error's reason."""
+    if isinstance(value, Placed):
+        place = f"{place} (line {value.line})"
     try:
         yield
     except (ConfigError, LimitError) as error:
@@ -47,17 +48,17 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def read_text(path: Path, limit: int) -> str:
-    """The text of a Unicode file, each of whose lines ends with a line feed."""
+    """The text of a UTF-8 file, each of whose lines ends with a line feed."""
     text = as_lines(read_bytes(path, limit))
     return text if text.endswith("\n") else text + "\n"
 
 
 def as_lines(data: bytes) -> str:
-    """Unicode text, without a byte order mark and with line feeds as line ends."""
+    """UTF-8 text, without a byte order mark and with line feeds as line ends."""
     try:
-        text = data.decode(json.detect_encoding(data))
+        text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise ConfigError(f"line {line}: this is not UTF-8. Save the file as UTF-8.") from None
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1

@@ -2,16 +2,18 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from .._errors import ConfigError
-from .values import NO_BREAK_ADVICE, Number
+from .values import NO_BREAK_ADVICE, Number, Placed
 
 # An unclosed string or comment runs to the end, so that no pattern looks at any text twice.
 _STRING = r'"(?:[^"\\]++|\\.)*+"?'
 _COMMENT = rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)"
 _TRAILING_COMMA = rf"({_STRING})|,(?=\s*+[\]}}])"
 _KEY_OR_BRACE = rf"({_STRING})(\s*+:)?|[{{}}]"
+_NEXT_BRACE = rf'(?:[^"{{}}]++|{_STRING})*+([{{}}])'
 
 
 class _RepeatedKey(Exception):
@@ -22,10 +24,10 @@ def parse_json(text: str) -> list[Any]:
     """The document in `text`, or none if it holds only comments."""
     try:
         try:
-            return [_DECODER.decode(text)]
+            return [_decoded(text)]
         except json.JSONDecodeError:
             text = _blanked(_TRAILING_COMMA, _blanked(_COMMENT, text))
-            return [] if text.isspace() else [_DECODER.decode(text)]
+            return [] if text.isspace() else [_decoded(text)]
     except json.JSONDecodeError as error:
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         advice = " Write each backslash twice." if "escape" in cause else ""
@@ -43,8 +45,30 @@ def _blanked(pattern: str, text: str) -> str:
     return re.sub(pattern, lambda m: m[1] or re.sub(".", " ", m[0]), text, flags=re.DOTALL)
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    mapping = dict(pairs)
+def _decoded(text: str) -> Any:
+    lines = _opening_lines(text)
+    return json.loads(
+        text,
+        object_pairs_hook=lambda pairs: _object(pairs, next(lines)),
+        parse_float=Number,
+        parse_constant=str,
+        strict=False,
+    )
+
+
+def _opening_lines(text: str) -> Iterator[int]:
+    """The line on which each object starts, in the order in which they end."""
+    line, unclosed = 1, []
+    for stretch in re.finditer(_NEXT_BRACE, text, re.DOTALL):
+        line += stretch[0].count("\n")
+        if stretch[1] == "{":
+            unclosed.append(line)
+        else:
+            yield unclosed.pop()
+
+
+def _object(pairs: list[tuple[str, Any]], line: int) -> Placed:
+    mapping = Placed(pairs, line)
     if len(mapping) < len(pairs) and any(mapping[k] != v for k, v in pairs if _is_key(k)):
         raise _RepeatedKey
     return mapping
@@ -61,14 +85,9 @@ def _first_repeat(text: str) -> str:
             objects.append(set())
         elif token[0] == "}":
             objects.pop()
-        elif token[2] and _is_key(key := _DECODER.decode(token[1])):
+        elif token[2] and _is_key(key := json.loads(token[1], strict=False)):
             if key in objects[-1]:
                 break
             objects[-1].add(key)
     line = text.count("\n", 0, token.start()) + 1
     return f"line {line}: the key {key!r:.80} is there twice."
-
-
-_DECODER = json.JSONDecoder(
-    object_pairs_hook=_object, parse_float=Number, parse_constant=str, strict=False
-)

@@ -30,6 +30,16 @@ class Number(float):
         return self.written
 
 
+class Placed(dict[str, Any]):
+    """A mapping that remembers the line on which it starts."""
+
+    __slots__ = ("line",)
+
+    def __init__(self, items: Any, line: int = 0):
+        super().__init__(items)
+        self.line = line
+
+
 class Keys:
     """The keys of one kind of mapping. Letter case, `-` and `_` do not tell keys apart.
 

@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 
 from .._errors import ConfigError, LimitError
-from .values import JSON_NUMBER, NO_BREAK_ADVICE, Number
+from .values import JSON_NUMBER, NO_BREAK_ADVICE, Number, Placed
 
 _Parser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
@@ -50,7 +50,7 @@ def parse_yaml(text: str, limit: int) -> list[Any]:
 class _Builder:
     def __init__(self, text: str, limit: int):
         self._next = _Parser(text).get_event
-        self._lines = text.split("\n")
+        self._lines = text.splitlines()  # YAML too ends a line at U+2028.
         self._limit = limit
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._size = 0
@@ -81,7 +81,8 @@ class _Builder:
             if not event.style and key in _CUTS and _CUTS[key].match(*self._after(event)):
                 raise ConfigError(f"{_line(event)}: '#' would cut this text short. {_QUOTE_IT}")
         elif kind is yaml.MappingStartEvent:
-            value = self._mapping(depth + 1, key, is_braced=event.flow_style)
+            mapping = self._mapping(depth + 1, key, is_braced=event.flow_style)
+            value = Placed(mapping, event.start_mark.line + 1)
         else:
             value = []
             while type(item := self._next()) is not yaml.SequenceEndEvent:

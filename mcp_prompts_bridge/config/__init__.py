@@ -43,7 +43,7 @@ def read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
         settings, entries = _read(project)
         options: dict[str, Any] = {"servers": {}}
         for name, stated in entries.items():
-            with located(f"server {name!r}"):
+            with located(f"server {name!r}", stated):
                 if (entry := read_entry(name, stated, project)) is not None:
                     options["servers"][name] = entry
         for key in DURATIONS:

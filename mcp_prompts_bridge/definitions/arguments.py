@@ -43,7 +43,7 @@ def parse_arguments(stated: Any) -> dict[str, ArgumentInfo]:
     arguments: dict[str, ArgumentInfo] = {}
     for number, entry in enumerate(as_list(stated), 1):
         entry = entry if isinstance(entry, Mapping) else {"name": entry}
-        with located(f"argument {entry.get('name') or number!r:.80}"):
+        with located(f"argument {entry.get('name') or number!r:.80}", entry):
             argument = _argument(_KEYS.read(entry))
             if arguments.setdefault(argument.name, argument) is not argument:
                 raise ConfigError("it is declared twice.")

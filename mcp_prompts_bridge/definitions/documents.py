@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from .._documents import YAML_SUFFIXES, located, parse_documents, read_text, split_front_matter
-from .._documents.values import as_list
+from .._documents.values import Placed, as_list
 from .._errors import ConfigError, LimitError
 from .._settings import Limits
 from .attachments import Attachments
@@ -38,7 +38,7 @@ def read_file(path: Path, attachments: Attachments, limits: Limits) -> list[Defi
         implied = {"name": name} if len(entries) == 1 else {}
         definitions = []
         for number, entry in enumerate(entries, 1):
-            with located(label(entry, f"prompt {number}")):
+            with located(label(entry, f"prompt {number}"), entry):
                 definitions.append(build_definition(implied | KEYS.read(entry), attachments, file))
         return definitions
 
@@ -68,6 +68,9 @@ def _entries(document: Any) -> Iterator[Any]:
             raise ConfigError("it holds either one prompt or one list of 'prompts', not both.")
         if lists and isinstance(document := lists[0], dict):
             for name, entry in document.items():
-                yield {"name": name} | (entry if isinstance(entry, dict) else {"template": entry})
+                if isinstance(entry, Placed):
+                    yield Placed({"name": name} | entry, entry.line)
+                else:
+                    yield {"name": name, "template": entry}
             return
     yield from (entry for entry in as_list(document) if entry != {})

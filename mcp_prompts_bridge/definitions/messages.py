@@ -32,7 +32,7 @@ def clean_messages(stated: Any, attachments: Attachments | None) -> list[Json]:
     """The messages in one spelling, with MCP's own blocks in the place of paths."""
     messages = []
     for number, entry in enumerate(as_list(stated), 1):
-        with located(f"message {number}"):
+        with located(f"message {number}", entry):
             messages.append(_message(entry, attachments))
     return messages
 

@@ -62,7 +62,7 @@ def test_get_as_json_loses_nothing(cli):
     }
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 @pytest.mark.parametrize("source", ["@value.txt", "@-"])
 def test_a_value_comes_from_a_file_however_it_was_saved(cli, project, encoding, source):
     data = "né\r\n@two".encode(encoding)

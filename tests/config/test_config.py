@@ -204,7 +204,7 @@ def test_a_section(save):
     "key", ["denny", "dney", "alow", "denied", "denyList", "allowed_prompts", "trustd", "disable"]
 )
 def test_a_misspelt_policy_key_is_refused(entry, key):
-    with pytest.raises(ConfigError, match=rf"mcp\.json: server 's': there is no key '{key}'"):
+    with pytest.raises(ConfigError, match=rf"server 's' \(line 1\): there is no key '{key}'"):
         entry({"url": URL, key: ["x"]})
 
 
@@ -225,14 +225,14 @@ def test_an_empty_allow_never_allows_everything(entry, nothing):
         ({"servers": {}, "lokc": "x"}, "Did you mean 'lock'"),
         ({"servers": {}, "ttl": "soon"}, "ttl must be"),
         ({"servers": {}, "store": "${UNSET}"}, "store: .*UNSET"),
-        ({"a": {"url": URL}, "b": {"args": []}}, "server 'b': .*exactly one of"),
+        ('{"a": {"path": "."},\n"b": {"args": []}}', r"server 'b' \(line 2\): .*exactly one of"),
         ({"servers": {"store": {"url": URL}}}, "reserved"),
         ({"servers": {}, "lock": {"path": "prompts.lock"}}, "lock: it must be text"),
         ({"servers": {"s": {"url": URL, "lock": "prompts.lock"}}}, "'lock' goes at the top"),
         ({"servers": {"s": URL, "lock": "prompts.lock"}}, "'lock' goes at the top"),
         ({"mcp": {"servers": {}, "store": "prompts.db"}}, "'store' goes at the top"),
         ({"servers": {"s": URL, "deny": "secret_*"}}, "'deny' goes in the entry"),
-        ({"a": {"url": "secret"}}, "server 'a': url must be"),
+        ({"a": {"url": "secret"}}, "server 'a' .*: url must be"),
         ({"a": {"command": "x", "args": "secret b"}}, "args must be a list"),
         (r'{"a": {"command": "C:\tools\new"}}', "backslash twice"),
         ([{"url": URL}], "server 1: .*'id'"),

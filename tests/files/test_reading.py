@@ -19,7 +19,6 @@ CLEAN = {
 SAVED = {
     "clean": str.encode,
     "bom": lambda text: text.encode("utf-8-sig"),
-    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "no last line end": lambda text: text.rstrip().encode(),
@@ -49,6 +48,7 @@ def test_how_a_file_is_saved_changes_nothing(write, name, saved):
         ("p.yaml", "arguments:\n- name: a\n  default: en #or de\ntemplate: is {a}", "is en"),
         ("p.yaml", '{"name" : p, title: , template: "a, b"}', "a, b"),
         ("p.yaml", "input_variables: {a: {default: b}}\ntemplate: is {a}\nenabled: yes", "is b"),
+        ("p.yaml", 'title: "a\u2028b"\nmessages: [{role: user, content: c}]', "c"),
         ("p.PROMPT.MD", "body", "body"),
         ("p.yaml", "arguments: {a: {default: no}}\ntemplate: is {a}", "is no"),
         ("p.yaml", "arguments: {a: {default: 1.50, type: number}}\ntemplate: is {a}", "is 1.50"),
@@ -70,7 +70,7 @@ def test_ordinary_ways_to_type_a_prompt(write, name, content, text):
         ("p.json", '{\n"name": "p"\n"template": "x"}', "line 3, column 1: .*Expecting ','"),
         ("p.json", '{"template": "C:\\Users"}', "line 1, .*backslash twice"),
         ("p.json", '{"template": "a",\n"template": "b"}', "line 2: the key 'template' is there"),
-        ("p.json", '[{"name": "a", "template": "x"}, {"template": "y"}]', "prompt 2: .*a name"),
+        ("p.json", '[{"name": "a", "template": "x"}, {"template": "y"}]', "prompt 2 .*a name"),
         ("p.json", '"text"', "prompt 1: it must be a mapping"),
         ("p.yaml", "name: p\ntemplate: {{ a }}", "line 2: .*in quotes"),
         ("p.yaml", "name: p\ntemplate: Note: this", "line 2, .*in quotes"),
@@ -95,6 +95,8 @@ def test_ordinary_ways_to_type_a_prompt(write, name, content, text):
         ("p.md", "---\na: b\nc: d: e\n---\nbody", "line 3, "),
         ("p.md", "---\ndescripton: a\n---\nbody", ".*Did you mean 'description'"),
         ("p.md", "one\ncafé".encode("cp1252"), "line 2: .*Save the file as UTF-8"),
+        ("p.md", "body".encode("utf-16"), "line 1: .*Save the file as UTF-8"),
+        ("p.md", "body".encode("utf-16-le"), "line 1: .*Save the file as UTF-8"),
         ("p.md", "\n", "it is empty"),
         ("p.json", "```json\n{}\n```", "line 1: remove the Markdown code fence"),
         ("p.json", '{"name":\xa0"p"}', "line 1, .*no-break"),
@@ -105,6 +107,35 @@ def test_ordinary_ways_to_type_a_prompt(write, name, content, text):
 def test_a_broken_file_gives_file_place_and_cause(write, name, content, cause):
     with pytest.raises(ConfigError, match=rf"{name}: {cause}"):
         read_definitions(write(name, content))
+
+
+MANY = {
+    "p.json": """[ // {
+        {"name": "a", "template": "} \\" {", "metadata": {}},
+        {"name": "b", "arguments": [
+            {"name": "x", "type": "string"}], "messages": [
+            {"role": "user", "content": "{{ x }}"}]}]""",
+    "p.yaml": """prompts:
+        a: text
+        b: {arguments: [
+            {name: x, type: string}], messages: [
+            {role: user, content: "{{ x }}"}]}""",
+}
+
+
+@pytest.mark.parametrize("name", MANY)
+@pytest.mark.parametrize(
+    ("right", "wrong", "place"),
+    [
+        ("{{ x }}", "{{ y }}", "{{ y }} is not among"),
+        ("string", "strong", "argument 'x' (line 4): there is no type"),
+        ("user", "bot", "message 1 (line 5): there is no role"),
+    ],
+)
+def test_an_error_of_meaning_gives_its_line(write, name, right, wrong, place):
+    with pytest.raises(ConfigError) as refusal:
+        read_definitions(write(name, MANY[name].replace(right, wrong)))
+    assert f"{name}: prompt 'b' (line 3): {place}" in str(refusal.value)
 
 
 def test_input_past_a_limit_is_refused(write):
