@@ -16,10 +16,12 @@ T = TypeVar("T")
 
 THREAD_NAME = "mcp-prompts-bridge"
 _EXIT_SECONDS = 5
+_LONGEST_FORK_DELAY = 5
 
 _starting = threading.Lock()
 _loop: asyncio.AbstractEventLoop | None = None
 _tasks: set[asyncio.Task[Any]] = set()
+_forks: dict[int, threading.Event] = {}  # By the thread that forks.
 
 # Coroutine functions that end something which must not outlive the program.
 closers: set[Callable[[], Coroutine[Any, Any, None]]] = set()
@@ -149,6 +151,25 @@ def _close_everything() -> None:
         block_on(close())
 
 
+def _hold_for_fork() -> None:
+    """Stop the loop between callbacks. A lock that one held, as in an import, would stay locked."""
+    if _loop is not None and asyncio._get_running_loop() is not _loop:
+        held = threading.Event()
+        forked = _forks[threading.get_ident()] = threading.Event()
+
+        def hold() -> None:
+            held.set()
+            forked.wait()
+
+        _loop.call_soon_threadsafe(hold)
+        held.wait(_LONGEST_FORK_DELAY)
+
+
+def _resume_after_fork() -> None:
+    if forked := _forks.pop(threading.get_ident(), None):
+        forked.set()
+
+
 def _forget_parent() -> None:
     """After a fork, leave the parent's connections untouched and start afresh."""
     global _loop, _starting
@@ -159,9 +180,12 @@ def _forget_parent() -> None:
         inherited = (_loop, asyncio.all_tasks(_loop), set(closers))
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(inherited))
     _loop, _starting = None, threading.Lock()
+    _forks.clear()
     _tasks.clear()
     closers.clear()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_parent)
+    os.register_at_fork(
+        before=_hold_for_fork, after_in_parent=_resume_after_fork, after_in_child=_forget_parent
+    )

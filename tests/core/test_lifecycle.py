@@ -172,15 +172,17 @@ print(prompt.render().text)
     assert server.count("initialize") == 2
 
 
-def test_a_worker_forked_during_the_first_call_works_and_leaves_no_orphan(faulty):
+@pytest.mark.parametrize("being_imported", ["mcp", "anyio._backends._asyncio"])
+def test_a_worker_forked_during_the_first_call_works_and_leaves_no_orphan(being_imported, faulty):
     server = faulty("linger")
-    program = """
+    program = f"""
 import multiprocessing, sys, threading, time, warnings
+sys.setswitchinterval(0.0002)
 warnings.simplefilter("ignore", DeprecationWarning)
 prompt = bridge.prompt("plain")
 threading.Thread(target=prompt.render).start()
-while "mcp" not in sys.modules:
-    time.sleep(0.001)
+while {being_imported!r} not in sys.modules:
+    time.sleep(0.0002)
 multiprocessing.get_context("fork").Process(target=lambda: print(prompt.render().text)).start()
 """
     assert run_program({**server.source, "start_timeout": 15}, program) == [PLAIN]
