@@ -7,7 +7,7 @@ from .._errors import BridgeError
 from .._info import Filter, PromptInfo, PromptList
 from .._telemetry import log
 from ..sources import Freshness
-from .policy import is_denied
+from .policy import disabled_include, is_denied
 from .resolve import Found
 from .servers import Sources, survey
 
@@ -43,9 +43,10 @@ async def list_prompts(
         for listed, versions in view.listing.versions.items():
             if is_denied(view.server, listed):
                 continue
-            matches = filter(is_wanted, versions if wanted.all_versions else versions[:1])
-            if (server, listed) not in disabled:
-                prompts.extend(p for p in matches if not lock or lock.shows(Found(*view, p, None)))
-            elif wanted.include_disabled:
-                prompts.extend(replace(prompt, enabled=False) for prompt in matches)
+            for prompt in filter(is_wanted, versions if wanted.all_versions else versions[:1]):
+                if (server, listed) in disabled or disabled_include(view.listing, prompt, disabled):
+                    if wanted.include_disabled:
+                        prompts.append(replace(prompt, enabled=False))
+                elif not lock or lock.shows(Found(*view, prompt, None)):
+                    prompts.append(prompt)
     return prompts

@@ -43,12 +43,17 @@ def check(server: Server, name: str, disabled: Disabled) -> None:
         raise PolicyError(reason, server=server.name, prompt=name)
 
 
+def disabled_include(listing: Listing, prompt: PromptInfo, disabled: Disabled) -> str | None:
+    """A disabled prompt that would reach a model through this one."""
+    included = listing.included(prompt) if disabled else ()
+    return next((inner for inner in included if (prompt.server, inner) in disabled), None)
+
+
 def check_included(listing: Listing, prompt: PromptInfo, disabled: Disabled) -> None:
-    """Refuse a prompt through which a disabled one would reach a model."""
-    for inner in listing.included(prompt) if disabled else ():
-        if (prompt.server, inner) in disabled:
-            reason = f"it includes {inner!r}, which is disabled."
-            raise IncludesDisabled(reason, server=prompt.server, prompt=prompt.name)
+    """Refuse a prompt that includes a disabled one."""
+    if inner := disabled_include(listing, prompt, disabled):
+        reason = f"it includes {inner!r}, which is disabled."
+        raise IncludesDisabled(reason, server=prompt.server, prompt=prompt.name)
 
 
 def check_unresolved(servers: Iterable[Server], name: str, disabled: Disabled) -> None:
