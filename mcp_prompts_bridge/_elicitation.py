@@ -5,7 +5,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from ._errors import BridgeError, ConfigError
+from ._errors import BridgeError, ConfigError, ServerError
 from ._steps import blocking, settled
 
 
@@ -32,6 +32,10 @@ unattended: ContextVar[bool] = ContextVar("unattended", default=False)
 
 class NeedsPerson(BridgeError):
     """Unattended work met a question. Each caller has to do that work alone."""
+
+
+class Unanswered(ServerError):
+    """A server asked for input that this bridge has no way to give."""
 
 
 async def ask(

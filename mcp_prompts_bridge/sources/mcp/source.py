@@ -7,7 +7,7 @@ from time import monotonic
 from typing import Any
 
 from ..._content import Message, Part, wire_size
-from ..._elicitation import Elicit, ask
+from ..._elicitation import Elicit, Unanswered, ask
 from ..._errors import BridgeError, LimitError, ServerError, ServerUnavailableError
 from ..._flights import Flights
 from ..._info import PromptInfo
@@ -190,9 +190,9 @@ class McpSource:
                 case {"method": "elicitation/create", "params": dict(params)} if self._elicit:
                     answers[key] = await ask(self._elicit, prompt.server, prompt.name, params)
                 case {"method": "elicitation/create", "params": dict()}:
-                    raise ServerError("it asks for input. Give the bridge an elicit= callback.")
+                    raise Unanswered("it asks for input. Give the bridge an elicit= callback.")
                 case _:
-                    raise ServerError("it asks for sampling or roots, which are not offered.")
+                    raise Unanswered("it asks for sampling or roots, which are not offered.")
         return answers
 
     async def _ask_unprompted(self, params: Json) -> Json:
