@@ -39,7 +39,8 @@ _SPELLINGS = {
 }
 _KEYS = Keys(
     *("command", "args", "env", "env_vars", "envFile", "cwd", "path", "type", "transport", "mode"),
-    *("url", "headers", "env_http_headers", "bearer_token_env_var", "enabled", "disabled"),
+    *("url", "headers", "requestOptions", "env_http_headers", "bearer_token_env_var"),
+    *("enabled", "disabled"),
     *(*DURATIONS, "timeout_sec", "timeout_ms", "startup_timeout_ms", *POLICY, "trust"),
     aliases={other: key for key, others in _SPELLINGS.items() for other in others},
     shared=True,
@@ -91,6 +92,8 @@ def read_entry(name: str, written: Any, project: Project) -> dict[str, Any] | No
     refuse_stray_policy(written)
     refuse_stray_settings(written)
     stated |= _nested(stated)
+    if _is_geminis(written, project):
+        stated.pop("trust", None)  # There it is about confirming tool calls, and false by default.
     if "allow" in map(folded, written):
         stated.setdefault("allow", [])  # With its last pattern taken out, it must not allow all.
     entry: dict[str, Any] = {}
@@ -115,11 +118,17 @@ def read_entry(name: str, written: Any, project: Project) -> dict[str, Any] | No
 
 
 def _nested(stated: dict[str, Any]) -> dict[str, Any]:
-    """What Zed keeps under `command`, and Continue under `transport`."""
+    """What is kept one level down: by Zed under `command`, by Continue under `requestOptions`."""
+    if isinstance(options := stated.get("requestOptions"), dict) and "headers" in options:
+        return {"headers": options["headers"]}
     if isinstance(stated.get("command"), dict):
         inner = _KEYS.read(stated.pop("command"))
         return {"command" if key == "path" else key: value for key, value in inner.items()}
     return _KEYS.read(stated.pop("transport")) if isinstance(stated.get("transport"), dict) else {}
+
+
+def _is_geminis(written: dict[str, Any], project: Project) -> bool:
+    return project.client == ".gemini" or "httpUrl" in written
 
 
 def _policy(stated: dict[str, Any], project: Project) -> dict[str, Any]:
@@ -152,7 +161,7 @@ def _durations(
 
 def _timeout_units(name: str, timeout: float, written: dict[str, Any], project: Project) -> int:
     """How many of `timeout` make a second: clients disagree."""
-    if project.client == ".gemini" or "httpUrl" in written:
+    if _is_geminis(written, project):
         return 1 if timeout < 1000 else 1000
     if timeout > _LONGEST_IN_SECONDS:
         return 1000

@@ -27,9 +27,11 @@ _CLIENT_FOLDERS = frozenset(
 )
 _VARIABLE = re.compile(
     r"\$\$\{"
-    r"|\$\{(?:(?P<kind>[a-z]+):(?!-))?(?P<name>[A-Za-z_][\w.()-]*+|/)"
+    r"|\$\{(?i:env:(?!-))?(?P<name>[A-Za-z_][\w.()-]*+|/)"
     r"(?::-(?P<default>(?:[^{}]|\{[^{}]*+\})*+))?\}"
-    r"|\{env:(?P<plain>\w++)\}"
+    r"|\{env:(?P<opencode>\w++)\}"
+    r"|\$\{\{ *+secrets\.(?P<continue>\w++) *+\}\}"
+    r"|(?P<foreign>\$\{[a-z]\w*+:[^{}]*+\}|\$\{\{[^{}]*+\}\}|\{file:[^{}]++\})"
 )
 _BARE_VARIABLE = re.compile(r"\$([A-Za-z_]\w*)")
 _ASSIGNMENT = re.compile(
@@ -98,16 +100,16 @@ class Project:
         return variables
 
     def _value(self, match: re.Match[str]) -> str:
-        kind, name, default = match["kind"], match["name"] or match["plain"], match["default"]
-        if name is None:
-            return "${"
-        if kind is None and name in self._known:
-            return self._known[name]
-        if kind not in (None, "env"):
+        if match["foreign"]:
             raise Unusable(
-                f"only an editor can fill in ${{{kind}:{name}}}. "
+                f"only its own client can fill in {match[0]}. "
                 "Use an environment variable in its place, as ${env:NAME}."
             )
+        name, default = match["name"] or match["opencode"] or match["continue"], match["default"]
+        if name is None:
+            return "${"
+        if name in self._known:
+            return self._known[name]
         if default is None:
             return variable(name)
         return os.environ.get(name) or _VARIABLE.sub(self._value, default)

@@ -105,6 +105,7 @@ def test_a_project_works_from_any_folder(save, tmp_path):
     [
         ("${TEAM_TOKEN}/${env:TEAM_TOKEN}/{env:TEAM_TOKEN}", "t0ken/t0ken/t0ken"),
         ("${UNSET:-a:b} ${EMPTY:-c} ${TEAM_TOKEN:-d} [${EMPTY}${UNSET:-}]", "a:b c t0ken []"),
+        ("${{ secrets.TEAM_TOKEN }}/${Env:TEAM_TOKEN}/${env:-x}", "t0ken/t0ken/x"),
         ("${UNSET:-${TEAM_TOKEN}} ${env:UNSET:-x}", "t0ken x"),
         ("pa$word ${1} $${UNSET} {a}", "pa$word ${1} ${UNSET} {a}"),
         ("${userHome}${/}", os.path.expanduser("~") + os.sep),
@@ -128,6 +129,10 @@ def test_a_variables_value_is_never_expanded(entry, monkeypatch, value):
         ({"url": "ws://127.0.0.1", "type": "ws"}, "'ws'"),
         ({"command": "x", "envFile": "absent.env"}, "absent.env"),
         ({"command": "x", "args": ["${input:key}"]}, "${input:key}"),
+        ({"command": "x", "args": ["${input:1st key}"]}, "${input:1st key}"),
+        ({"command": "x", "args": ["${{ inputs.KEY }}"]}, "${{ inputs.KEY }}"),
+        ({"command": "x", "args": ["${{ secrets.UNSET }}"]}, "UNSET is not set"),
+        ({"url": URL, "headers": {"Key": "Bearer {file:~/key}"}}, "{file:~/key}"),
     ],
 )
 def test_what_fails_only_when_it_is_used_keeps_its_policy(entry, stated, named):
@@ -250,6 +255,30 @@ def test_a_broken_config_gives_file_place_and_cause(save, content, cause):
 def test_the_projects_folder_is_not_read_as_part_of_a_url(save, start):
     config = save({"servers": {}, "store": f"{start}s.db"}, "a%41?b:c/mcp.json")
     assert Bridge.from_config(config).catalog.location == str(config.with_name("s.db"))
+
+
+def test_continues_headers(save):
+    text = f"""
+    name: Team
+    schema: v1
+    mcpServers:
+      - name: Team prompts
+        type: streamable-http
+        url: {URL}
+        requestOptions:
+          headers:
+            Key: ${{{{ secrets.TEAM_TOKEN }}}}
+    """
+    assert read_config(save(text, ".continue/mcpServers/team.yaml"))["servers"] == {
+        "Team prompts": {"url": URL, "headers": {"Key": "t0ken"}, "transport": "http"}
+    }
+
+
+def test_geminis_trust_is_not_about_prompts(entry):
+    assert "trusted" not in entry({"command": "x", "trust": False}, ".gemini/settings.json")
+    assert "trusted" not in entry({"httpUrl": URL, "trust": False})
+    assert entry({"httpUrl": URL, "trusted": False})["trusted"] is False
+    assert entry({"url": URL, "trust": False})["trusted"] is False
 
 
 def test_entries_that_are_nested_or_turned_off_elsewhere(save, entry):
