@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from .completion import prompt_names
 from .output import echo, echo_json, one_line, spinner, warn
 from .target import Target, with_target
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
-_names = click.argument("names", nargs=-1, metavar="[NAME]...")
+_names = click.argument("names", nargs=-1, metavar="[NAME]...", shell_complete=prompt_names)
 _server = click.option("--server", metavar="NAME", help="Only the prompts of this source.")
 _file = click.option(
     "--lock",

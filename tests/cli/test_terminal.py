@@ -114,6 +114,7 @@ def test_commands_options_and_local_prompt_names_complete(cli, project):
     assert complete(cli, "dis") == ["disable"]
     assert complete(cli, "list --inc") == ["--include-disabled"]
     assert complete(cli, "get -c mcp.json -s a=prompts.yaml -s b=odd.json g") == ["greet"]
+    assert complete(cli, "lock -s prompts.yaml g") == ["greet"]
     assert complete(cli, "get g") == []
     assert not (project / "started").exists()
 
