@@ -15,8 +15,7 @@ from .values import NO_BREAK_ADVICE, Number, Placed
 
 YAML_SUFFIXES = (".yaml", ".yml")
 
-_FRONT_MATTER = re.compile(r"\s*?^---[ \t]*(?:ya?ml)?$", re.MULTILINE)
-_FRONT_MATTER_END = re.compile(r"^(?:---|\.\.\.)[ \t]*$", re.MULTILINE)
+_FRONT_MATTER = re.compile(r"\s*?^(?P<indent> *+)--- *+(?:ya?ml|json|#.*)?[^\S\n]*+$", re.MULTILINE)
 _BLANK_LINES = re.compile(r"(?:[ \t]*+\n)*+")
 
 
@@ -93,7 +92,8 @@ def split_front_matter(text: str, limit: int) -> tuple[dict[str, Any], str]:
         raise ConfigError("line 1: write the front matter as YAML, between lines of '---'.")
     front: Any = {}
     if start := _FRONT_MATTER.match(text):
-        if not (end := _FRONT_MATTER_END.search(text, start.end())):
+        closing = re.compile(rf"^(?:{start['indent']})?(?:---|\.\.\.)[^\S\n]*+$", re.MULTILINE)
+        if not (end := closing.search(text, start.end())):
             raise ConfigError("line 1: the front matter has no closing line of '---'.")
         # The opening line stays as an empty one, so that errors give the file's own line numbers.
         lines = "\n" * start[0].count("\n") + text[start.end() : end.start()]

@@ -1,6 +1,7 @@
 """Find the prompt files of a file or a folder tree, and read each again only when it changes."""
 
 import os
+import re
 import stat
 import time
 from collections.abc import Iterator
@@ -19,6 +20,8 @@ Stamp: TypeAlias = tuple[int, ...] | None
 
 _SECOND = 10**9
 _IGNORED = (".", "~$", "node_modules", "__MACOSX", "__pycache__")
+# README_de.md is one, but readme_writer.md and readme.prompt.md are prompts.
+_README = re.compile(r"((?i:readme(?!\.prompt\.)(\..+)?)|README[-_].+)\.(?i:md|markdown)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,8 +84,7 @@ class Tree:
         with os.scandir(folder) as found:
             entries = sorted(found, key=lambda entry: entry.name)
         for entry in entries:
-            name = entry.name.lower()
-            is_prompts = name.endswith(SUFFIXES) and name.partition(".")[0] != "readme"
+            is_prompts = entry.name.lower().endswith(SUFFIXES) and not _README.fullmatch(entry.name)
             if entry.name.startswith(_IGNORED) or not (is_prompts or entry.is_dir()):
                 continue
             if entry.is_symlink() and not self._follows(entry.path, seen):

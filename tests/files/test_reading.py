@@ -56,6 +56,10 @@ def test_how_a_file_is_saved_changes_nothing(write, name, saved):
         ("p.yaml", "arguments: {a: {default: [1, x]}}\ntemplate: is {a}", 'is [1, "x"]'),
         ("p.md", "    code\n\n---\n\nafter a rule", "    code\n\n---\n\nafter a rule"),
         ("p.md", "---\n---\n\nbody\n---\nmore", "body\n---\nmore"),
+        ("p.md", " ---\ntags: a\n---\xa0\nbody", "body"),
+        ("p.md", "  ---\n  title: |\n    ---\n  ---\nbody", "body"),
+        ("p.md", "--- # settings\ntags: a\n---\nbody", "body"),
+        ("p.md", '---json\n{"tags": "a"}\n---\nbody', "body"),
         ("p.prompt.md", "--- \nmode: agent\nmodel: x\nargument-hint: [a]\n--- \nbody", "body"),
         ("p.md", "---\nmessages: [{role: system, content: a}]\n---\nb", "a\n\nb"),
     ],
@@ -136,6 +140,13 @@ def test_an_error_of_meaning_gives_its_line(write, name, right, wrong, place):
     with pytest.raises(ConfigError) as refusal:
         read_definitions(write(name, MANY[name].replace(right, wrong)))
     assert f"{name}: prompt 'b' (line 3): {place}" in str(refusal.value)
+
+
+def test_a_readme_is_told_from_a_prompt_about_one(write, folder):
+    for name in ("README.md", "Readme.de.MD", "README_zh-CN.md", "readme_a.md", "readme.prompt.md"):
+        write(name, "text")
+    write("readme.yaml", "name: b\ntemplate: text")
+    assert {prompt.name for prompt in read_definitions(folder)} == {"readme", "readme_a", "b"}
 
 
 def test_input_past_a_limit_is_refused(write):
