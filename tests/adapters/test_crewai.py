@@ -80,6 +80,14 @@ def test_any_turns_survive_agent_kickoff(adapter, driver, model, turns):
     assert judge(prompts.called("any", *turns), model.requests.pop()) is None
 
 
+def test_a_greeting_keeps_its_role_in_agent_kickoff(adapter, driver, model):
+    greeting = prompts.called("greeting", ("system", "Be a host."), ("assistant", "Welcome in!"))
+
+    driver.agent().kickoff(adapter.to_messages(RenderedPrompt.from_mcp(greeting)))
+
+    assert judge(greeting, model.requests[0]) is None
+
+
 def test_plain_text_is_sent_as_any_task_would_be(crewai, driver, task_of, model):
     own = crewai.Task(
         description="Name three prime numbers.", expected_output="A list", agent=driver.agent()

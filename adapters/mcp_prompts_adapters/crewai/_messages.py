@@ -22,9 +22,11 @@ def to_messages(
     Media takes the form that `llm` needs, by default that of OpenAI's Chat Completions.
     """
     messages = carried_by(llm, rendered, unsupported)
-    # Agent.kickoff takes the last user message as a template, and strips its media and its end.
-    request = next((m for m in reversed(messages) if m.role == "user"), None)
-    if request and not (survives_as_text([request]) and not request.text[-1:].isspace()):
+    # Agent.kickoff takes the last user message, or else the last of all, as a user's template, and
+    # strips its media and its end. System text alone is left for the caller to put ahead of turns.
+    turns = [message for message in messages if message.role != "system"]
+    request = [message for message in turns if message.role == "user"][-1:] or turns[-1:]
+    if not survives_as_text(request) or any(m.text[-1:].isspace() for m in request):
         messages.append(Message("user", (CLOSING,)))
     return [native(message, llm) for message in messages]
 
