@@ -20,7 +20,7 @@ def chat_part(part: Part) -> dict[str, Any]:
 
 
 def responses_part(part: Part) -> dict[str, Any]:
-    """A part for the Responses API. That has no audio, so audio keeps its other form."""
+    """A part for the Responses API. Audio is in the one form that the Agents SDK converts."""
     if isinstance(part, Text):
         return {"type": "input_text", "text": part.text}
     if isinstance(part, Image):
