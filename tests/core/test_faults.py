@@ -146,6 +146,23 @@ def test_a_silent_server_does_not_cost_each_caller_a_timeout(transport, faulty, 
     assert server.count("prompts/get") <= 3
 
 
+def test_nor_does_it_for_each_prompt(faulty, open_bridge):
+    server = faulty("silent")
+    bridge = open_bridge(server.source, timeout=0.5)
+    for info in bridge.list_prompts():
+        with pytest.raises(ServerUnavailableError, match="no answer"):
+            bridge.get_prompt(info.name, {argument.name: "x" for argument in info.arguments})
+    assert server.count("prompts/get") <= 3
+
+
+def test_a_prompt_that_hangs_does_not_shut_out_the_others(faulty, open_bridge):
+    bridge = open_bridge(faulty("one-silent").source, timeout=0.5)
+    for words in ("no answer", "no answer", "not tried again so soon"):
+        with pytest.raises(ServerUnavailableError, match=words):
+            bridge.get_prompt("plain")
+    assert "Summarize a" in bridge.get_prompt("with_arguments", {"text": "a"}).text
+
+
 def test_one_slow_answer_does_not_shut_the_server_out(faulty, open_bridge):
     bridge = open_bridge(faulty("slow-once").source, timeout=0.7)
     with pytest.raises(ServerUnavailableError, match="timeout"):

@@ -42,16 +42,17 @@ class Endpoint:
     async def request(self, method: str, params: Json, needs: str | None = None) -> Json | None:
         """The result; or None if the server lacks the capability `needs`."""
         health, started_at = self.health, monotonic()
+        subject = params.get("name") or params.get("uri")
         self._calls += 1
         try:
-            await health.admit()
+            await health.admit(subject)
             try:
                 result = await self._persist(method, params, needs)
             except Fault as fault:
                 error = self._explain(fault, params)
                 if fault.kind is ServerUnavailableError and not isinstance(fault, ErrorReply):
                     connected = self._connection is not None and self._opening is None
-                    health.failed(fault, error.reason, started_at, connected=connected)
+                    health.failed(subject, fault, error.reason, started_at, connected=connected)
                 else:
                     health.answered()
                 raise error from None

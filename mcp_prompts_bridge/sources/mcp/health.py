@@ -21,6 +21,7 @@ class Health:
     """A circuit breaker. Once a call has failed, calls get one attempt until one succeeds.
 
     Where even that is costly, calls fail at once for a growing pause, and then one is the trial.
+    While only one prompt or link has failed, the pause is for that one alone.
     """
 
     def __init__(self, server: str, timeout: float):
@@ -28,6 +29,7 @@ class Health:
         self._wait_for_trial = min(timeout / 4, _LONGEST_WAIT_FOR_TRIAL)
         self._reason = ""
         self._failures = 0
+        self._culprit: str | None = None
         self._failed_at = 0.0
         self._pause = 0.0
         self._trial: asyncio.Task[object] | None = None
@@ -46,8 +48,10 @@ class Health:
         """Whether the last call failed, and recently."""
         return self._failures > 0 and monotonic() - self._failed_at < 2 * _LONGEST_PAUSE
 
-    async def admit(self) -> None:
-        """Raise the last error if this call should not be made."""
+    async def admit(self, subject: str | None) -> None:
+        """Raise the last error if this call, for a prompt or a link, should not be made."""
+        if self._culprit not in (None, subject):
+            return
         if self._trial and self._pause:
             try:
                 await asyncio.wait_for(self._trial_ended.wait(), self.patience)
@@ -64,14 +68,18 @@ class Health:
         """The server is up."""
         self._failures, self._pause = 0, 0
 
-    def failed(self, fault: Fault, reason: str, started_at: float, *, connected: bool) -> None:
+    def failed(
+        self, subject: str | None, fault: Fault, reason: str, started_at: float, *, connected: bool
+    ) -> None:
         """A call has given up. Calls that failed together count once."""
+        is_alone = connected and fault.costly and (not self._failures or subject == self._culprit)
+        self._culprit = subject if is_alone else None
         if started_at < self._failed_at:
             return
         self._failures += 1
         self._reason, self._failed_at = reason, monotonic()
         self._pause = min(fault.retry_after, _LONGEST_PAUSE)
-        # One slow or fatal prompt does not show that a server which can be reached is down.
+        # One slow or fatal call does not show that the next to a reachable server will be so.
         if fault.costly and (self._failures > 1 or not connected):
             growth = 2 ** min(self._failures - 1, 10)
             self._pause = jittered(min(_FIRST_PAUSE * growth, _LONGEST_PAUSE))
