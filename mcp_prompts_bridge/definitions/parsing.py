@@ -84,6 +84,8 @@ def _details(stated: Json) -> Json:
 
 
 def _read_details(stated: Json) -> Json:
+    if type(stated.get("version")) is float:  # One from a file is a Number, and keeps its spelling.
+        raise ConfigError('version must be text, such as "1.10". As a number, that would be 1.1.')
     details: Json = {
         key: text
         for key in ("name", "version", "title", "description")

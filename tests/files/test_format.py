@@ -91,6 +91,7 @@ def test_placeholders_become_required_arguments(load):
         ({"tempalte": "x"}, "Did you mean 'template'"),
         ({"template": "x", "system": "y"}, "system text goes in 'messages'"),
         ({"template": "x", "version": "1", "metadata": {"version": "2"}}, "differs"),
+        ({"template": "x", "metadata": {"version": 1.10}}, "version must be text"),
         ({"template": "x", "name": "a\x1b[0m"}, "visible characters"),
         ({"messages": [{"role": "bot", "content": "x"}]}, "message 1: there is no role 'bot'"),
         ({"messages": [{"content": "x"}]}, "'role' and 'content'"),
