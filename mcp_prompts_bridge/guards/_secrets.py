@@ -45,11 +45,14 @@ _FORMATS = (
     ("a Stripe key", r"sk_(?:live|test)_[A-Za-z0-9]{20,}"),
     ("a Stripe key", r"rk_(?:live|test)_[A-Za-z0-9]{20,}"),
     ("a JSON Web Token", _word("eyJ") + r"[\w-]{10,}+\.eyJ[\w-]{7,}+\.[\w-]{10,}"),
-    ("a bearer token", r"Bearer (?=[A-Za-z_.~+/-]{0,40}[0-9])(?P<secret>[\w.~+/-]{20,}=*)"),
+    (
+        "a bearer token",
+        r"earer (?<=[Bb]earer )(?=[A-Za-z_.~+/-]{0,40}[0-9])(?P<secret>[\w.~+/-]{20,}=*)",
+    ),
     (
         "a password in a URL",
         r"://[^\s/:@\"]{0,100}+:(?!(?i:pass|password|pwd|secret|token|x+|\*+)@|[$<{\[]|%[s(])"
-        r"(?P<secret>[^\s/@\"]{3,200}+)@",
+        r"(?!\d{1,5}[?,])(?P<secret>[^\s/@\"]{3,200}+)@",
     ),
 )
 

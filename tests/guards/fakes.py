@@ -56,6 +56,7 @@ FRAMED = [
     "aws_secret_access" + "_key = {}",
     "Account" + "Key={};",
     "Authorization: Bearer {}",
+    "authorization: bearer {}",
     "postgres://app:{}@db.test/app",
     "https://hooks.slack.com/services/{}",
 ]

@@ -85,6 +85,7 @@ def test_redaction_reaches_uris_and_the_description_and_leaves_media_alone():
         "Bearer YOUR_ACCESS_TOKEN_GOES_HERE",
         "postgres://user:password@localhost:5432/db and redis://:${PASS}@cache",
         "http://localhost:8080/users/@me",
+        "http://localhost:8080?mail=a@b.test or http://localhost:3000,ann@b.test",
         '{"url":"http://localhost:8080","mail":"a@b.test"}',
         "commit 3f786850e387550fdab836ed7e6dc881de23001b, id 123e4567-e89b-12d3-a456-426614174000",
         pem("PUBLIC KEY"),
