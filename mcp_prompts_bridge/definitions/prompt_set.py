@@ -24,10 +24,12 @@ class _Listing(Listing):
 
     def included(self, prompt: PromptInfo) -> Iterator[str]:
         waiting = list(self._prompts[prompt.name, prompt.version].included)
+        seen: set[Linked] = set()
         while waiting:
-            inner = waiting.pop()
-            yield inner.definition.name
-            waiting += inner.included
+            if (inner := waiting.pop()) not in seen:
+                seen.add(inner)
+                yield inner.definition.name
+                waiting += inner.included
 
 
 class PromptSet:

@@ -288,6 +288,9 @@ def test_a_disabled_prompt_does_not_get_out_through_an_include(server, tmp_path)
     bridge.catalog.disable("inner")
     with pytest.raises(PolicyError, match="includes 'inner', which is disabled"):
         outer.render()
+    assert bridge.list_prompts() == []
+    assert [prompt.enabled for prompt in bridge.list_prompts(include_disabled=True)] == [False] * 3
 
     bridge.catalog.enable("inner")
+    assert len(bridge.list_prompts()) == 3
     assert outer.render().text == "Be kind."
