@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+from collections import Counter
 from contextlib import suppress
 from time import monotonic
 from urllib.parse import urlsplit
@@ -98,9 +99,9 @@ class Endpoint:
         if settings.url and self._connection is None:
             await load_sdk()
         deadline = monotonic() + settings.timeout
-        attempt = 0
+        # By the attempts that a fault allows, so that an outage uses up none for a new session.
+        spent: Counter[int] = Counter()
         while True:
-            attempt += 1
             try:
                 connection = self._connection
                 if connection is None or connection.exchange.ended.done():
@@ -114,6 +115,8 @@ class Endpoint:
                     return None
                 return await self._attempt(connection, method, params, deadline - monotonic())
             except Fault as fault:
+                spent[fault.attempts] += 1
+                attempt = spent[fault.attempts]
                 backoff = jittered(_FIRST_BACKOFF * 2 ** (attempt - 1))
                 pause = max(backoff, fault.retry_after)
                 if attempt >= self._attempts(fault) or monotonic() + pause >= deadline:
