@@ -1,4 +1,4 @@
-"""How each adapter's time grows: converting, making tools, and a whole run to the recorder."""
+"""How each adapter's time grows: converting, making tools, and whole runs to the recorder."""
 
 import asyncio
 import logging
@@ -21,6 +21,10 @@ def conversation(count):
     return served(case("p", *turns)).prompt("p")
 
 
+def monologue(count):
+    return served(case("p", *[PROSE] * count)).prompt("p")
+
+
 def long_text(size):
     return served(case("p", prose(size))).prompt("p")
 
@@ -34,8 +38,21 @@ async def measure(framework, recorder):
     def converting(count):
         return partial(convert, conversation(count).render())
 
-    def running(make_prompt):
-        return lambda size: partial(driver.task, make_prompt(size), {})
+    def task(prompt):
+        return partial(driver.task, prompt, {})
+
+    def task_sync(prompt):
+        return partial(asyncio.to_thread, driver.task_sync, prompt, {})
+
+    def standing(prompt):
+        return partial(driver.standing(prompt, []), ["Go on."], {})
+
+    async def runs(work, run, make_conversation=conversation):
+        await growth(
+            f"{framework}: {work}", "messages", MESSAGES, lambda n: run(make_conversation(n))
+        )
+        await growth(f"{framework}: {work}", "bytes", BYTES, lambda size: run(long_text(size)))
+        recorder.requests.clear()
 
     def tools(count):
         bridge = Bridge()
@@ -43,10 +60,12 @@ async def measure(framework, recorder):
         return partial(make_tools, bridge)
 
     await growth(f"{framework}: converting", "messages", MESSAGES, converting)
-    await growth(f"{framework}: a whole run", "messages", MESSAGES, running(conversation))
-    await growth(f"{framework}: a whole run", "bytes", BYTES, running(long_text))
+    await runs("a task, async", task)
+    if driver.has_sync:
+        await runs("a task, sync", task_sync)
+    if driver.has_standing:
+        await runs("a standing prompt", standing, monologue)
     await growth(f"{framework}: making tools", "prompts", PROMPTS, tools)
-    recorder.requests.clear()
 
 
 async def main():

@@ -22,6 +22,7 @@ REPLAY = script("replay_server.py")
 FAR_AWAY = script("replay_server.py", "--delay", 0.02)
 NAME, ARGUMENTS = "with_arguments", {"text": "the quarterly report"}
 HELD = "a held SDK session"
+FIRST_BRIDGE = "import mcp_prompts_bridge as m; m.Bridge('http://127.0.0.1:8000')"
 PEAK_MEMORY = """
 import tracemalloc
 from mcp_prompts_bridge import Bridge
@@ -112,9 +113,10 @@ async def whole_processes(folder):
     python = partial(process, sys.executable, "-c")
     cli = Path(sys.executable).with_name("mcp-prompts")
     get = process(cli, "get", "summary", "text=a", "-s", folder / "summary.md")
-    contenders = python("pass"), python("import mcp"), python("import mcp_prompts_bridge"), get
-    bare, sdk, ours, got = await race(*contenders)
+    programs = "pass", "import mcp", "import mcp_prompts_bridge", FIRST_BRIDGE
+    bare, sdk, ours, made, got = await race(*map(python, programs), get)
     compare("import", "`import mcp`", sdk - bare, ours - bare, 10)
+    compare("import, and making a `Bridge`", "`import mcp`", sdk - bare, made - bare, None)
     compare("`mcp-prompts get` from a file", '`python -c "import mcp"`', sdk, got, 3)
 
 

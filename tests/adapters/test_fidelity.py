@@ -1,10 +1,13 @@
 """A prompt, run as a task, reaches the model whole or is refused. Nothing is lost silently."""
 
+import asyncio
+
 import pytest
 
 from mcp_prompts_bridge import BridgeError, UnsupportedContentError
 from tests.adapters import prompts
 from tests.adapters.checks import all_text, by_name, cause, refused, texts
+from tests.adapters.drivers import having
 from tests.support.judge import expected, judge
 from tests.support.recorder import REPLY
 from tests.support.servers import CASES
@@ -33,6 +36,15 @@ async def test_a_fidelity_case_reaches_the_model_whole(driver, shared_bridge, mo
 @by_name([*prompts.WHOLE, prompts.LATE_SYSTEM])
 async def test_a_further_kind_reaches_the_model_whole(driver, shared_bridge, model, case):
     await check_whole(driver, shared_bridge, model, case)
+
+
+@pytest.mark.parametrize("framework", having("has_sync"))
+async def test_a_sync_run_carries_as_much(driver, shared_bridge, model):
+    case = next(case for case in CASES if case["name"] == "image_few_shot")
+    prompt = shared_bridge.prompt(case["name"])
+    assert await asyncio.to_thread(driver.task_sync, prompt, case["call"]) == REPLY
+    [request] = model.requests
+    assert judge(case, request) is None
 
 
 @by_name(prompts.AWKWARD)

@@ -1,7 +1,7 @@
 """One driver per framework: the few lines by which the shared suite runs its real agent.
 
 A driver is a module of this package with a class `Driver(BaseDriver)`, written as the docs
-tell users to write it. Its methods are async, and use the framework's own OpenAI client.
+tell users to write it. Its methods use the framework's own OpenAI client.
 """
 
 from dataclasses import dataclass
@@ -41,6 +41,8 @@ class BaseDriver:
     """The kinds of part ("audio", "file") that the framework has no type for."""
     has_run_values = True
     """Whether a run has values that `inputs=` can name. If not, `from_run` binds them."""
+    has_sync = True
+    """Whether a run can be started from sync code."""
     has_standing = True
     """Whether it has standing prompts."""
     standing_takes_inputs = True
@@ -62,6 +64,10 @@ class BaseDriver:
 
         `options` (`unsupported=`) go to the adapter.
         """
+        raise NotImplementedError
+
+    def task_sync(self, prompt, arguments):
+        """`task`, through the framework's sync entry point. Call it outside any event loop."""
         raise NotImplementedError
 
     async def second_turn(self, question, prompt, arguments):

@@ -20,6 +20,8 @@ def session_with(values):
 
 
 class Driver(BaseDriver):
+    has_sync = False
+
     def client(self, kind=OpenAIChatCompletionClient):
         key = os.environ.get("OPENAI_API_KEY", "none")
         return kind(model=self.model_name, base_url=self.base_url, api_key=key)

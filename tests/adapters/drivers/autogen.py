@@ -24,6 +24,7 @@ async def lookup() -> str:
 
 
 class Driver(BaseDriver):
+    has_sync = False
     cannot_carry = frozenset({"audio", "file"})
     has_run_values = False
     standing_takes_inputs = False

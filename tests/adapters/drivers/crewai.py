@@ -31,6 +31,10 @@ class Driver(BaseDriver):
         task = prompt_task(prompt, inputs=list(arguments), agent=self.agent(), **options)
         return (await self.crew(task).akickoff(inputs=arguments)).raw
 
+    def task_sync(self, prompt, arguments):
+        task = prompt_task(prompt, inputs=list(arguments), agent=self.agent())
+        return self.crew(task).kickoff(inputs=arguments).raw
+
     async def second_turn(self, question, prompt, arguments):
         agent = self.agent()
         answer = await agent.kickoff_async(question)

@@ -44,6 +44,10 @@ class Driver(BaseDriver):
         result = await graph_of(node).ainvoke({"messages": []}, context=arguments)
         return result["messages"][-1].text
 
+    def task_sync(self, prompt, arguments):
+        node = prompt_node(prompt, inputs=list(arguments), model=self.chat())
+        return graph_of(node).invoke({"messages": []}, context=arguments)["messages"][-1].text
+
     async def second_turn(self, question, prompt, arguments):
         agent = create_agent(self.chat())
         graph = graph_of(agent, prompt_node(prompt.bind(arguments)), agent)

@@ -33,6 +33,9 @@ class Driver(BaseDriver):
         items = to_input(await prompt.arender(arguments), **options)
         return (await Runner.run(self.agent(), items)).final_output
 
+    def task_sync(self, prompt, arguments):
+        return Runner.run_sync(self.agent(), to_input(prompt.render(arguments))).final_output
+
     async def second_turn(self, question, prompt, arguments):
         agent, session = self.agent(), SQLiteSession(uuid4().hex)
         await Runner.run(agent, question, session=session)

@@ -24,6 +24,10 @@ class Driver(BaseDriver):
         agent = Agent(self.model(), instructions="Be of help.")
         return (await agent.run(message_history=messages)).output
 
+    def task_sync(self, prompt, arguments):
+        agent = Agent(self.model(), instructions="Be of help.")
+        return agent.run_sync(message_history=to_messages(prompt.render(arguments))).output
+
     async def second_turn(self, question, prompt, arguments):
         agent = Agent(self.model())
         history = (await agent.run(question)).all_messages()

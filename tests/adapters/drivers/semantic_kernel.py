@@ -23,6 +23,7 @@ def lookup() -> str:
 
 
 class Driver(BaseDriver):
+    has_sync = False
     standing_is_one_string = True
     tool_errors_raise = False
 
