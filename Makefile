@@ -31,6 +31,7 @@ test-lowest: $(READY)
 	$(call lowest,mcp2,,tests/core,mcp==2.3.0)
 	$(call lowest,gateway,gateway postgres,tests/gateway -k "not fastmcp")
 	$(call lowest,frameworks,$(FRAMEWORKS),tests/adapters -k "not crewai",-r requirements/models.in)
+	$(call lowest,crewai,crewai,tests/adapters -k crewai)
 
 lowest = $(UV) venv -q --clear --python $(PYTHON) .venvs/lowest-$1 \
 	&& $(UV) pip install -q -p .venvs/lowest-$1 --resolution lowest-direct \

@@ -7,7 +7,7 @@ from tests.adapters import drivers
 from tests.adapters.prompts import SERVED
 from tests.support.servers import Replay
 
-# CrewAI installs beside no other framework, so each environment collects its own side's files.
+# CrewAI has an environment of its own, so each environment collects its own side's files.
 collect_ignore = [
     f"test_{name}.py"
     for name in drivers.FRAMEWORKS
