@@ -14,9 +14,9 @@ from ..._errors import AuthError, ConfigError
 from ..._io_loop import THREAD_NAME
 from ..._settings import ServerSettings
 from .exchange import LISTEN, Exchange, Json, parse_object
-from .faults import PERSISTENT_ATTEMPTS, Fault, Unreachable, nonsense, too_large
+from .faults import FEW_ATTEMPTS, PERSISTENT_ATTEMPTS, Fault, Unreachable, nonsense, too_large
 from .http_events import EventSieve
-from .http_status import Forgotten, refusal, stays_within_origin
+from .http_status import Forgotten, raise_if_transient, refusal, stays_within_origin
 from .scrub import origin
 from .sdk import POOL, httpx
 
@@ -25,6 +25,8 @@ _ERROR_BODY_BYTES = 64 * 1024
 _MOST_REDIRECTS = 5
 _SESSION = "mcp-session-id"
 _EVENTS = "text/event-stream"
+_JSON = "application/json"
+_FRAMING = ("content-length", "transfer-encoding")
 _TRUST = "To trust a private authority, add it to the system's store or to SSL_CERT_FILE."
 
 
@@ -41,6 +43,8 @@ class Client(httpx.AsyncClient):
         except TypeError:
             reason = f"auth must be an instance of {httpx.__name__}.Auth with this SDK version."
             raise Fault(reason, ConfigError) from None
+        if self.auth:
+            self.event_hooks = {"response": [raise_if_transient]}
         self._seconds = settings.timeout
         self._exchange = exchange
         self._sse = sse
@@ -94,6 +98,8 @@ class Client(httpx.AsyncClient):
                     return response
                 await response.aclose()
                 request = response.next_request
+        except Fault:
+            raise
         except Exception as error:
             if self.auth is None or isinstance(error, httpx.TransportError):
                 raise _network_fault(error, request) from None
@@ -119,7 +125,7 @@ class Client(httpx.AsyncClient):
             return None
         if body is None:
             raise too_large(self._exchange.reply_limit)
-        return self._exchange.receive(_reply(body, kind) | {"id": request_id})
+        return self._exchange.receive(_reply(response, body, kind) | {"id": request_id})
 
 
 async def _body(response: httpx.Response, limit: int) -> bytearray | None:
@@ -137,12 +143,15 @@ async def _body(response: httpx.Response, limit: int) -> bytearray | None:
     return body
 
 
-def _reply(body: bytearray, kind: str) -> Json:
+def _reply(response: httpx.Response, body: bytearray, kind: str) -> Json:
     message = parse_object(body)
     if message is not None and "method" not in message:
         return message
     what = f"{kind!r:.40} that is not a JSON-RPC reply" if body else "an empty body"
-    raise nonsense(f"{what}. Check that the URL is an MCP endpoint")
+    fault = nonsense(f"{what}. Check that the URL is an MCP endpoint")
+    if kind == _JSON and not any(name in response.headers for name in _FRAMING):
+        fault.attempts = FEW_ATTEMPTS  # A body that ends with its connection may have been cut.
+    raise fault
 
 
 def _network_fault(error: Exception, request: httpx.Request) -> Fault:

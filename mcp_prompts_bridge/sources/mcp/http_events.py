@@ -6,9 +6,11 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
 from typing import Any
 
+from ..._errors import ServerError
 from .exchange import Exchange, Json, parse_object
 from .faults import PERSISTENT_ATTEMPTS, Fault, nonsense, too_large
 from .lines import EDGE, Lines, Oversized
+from .scrub import origin
 from .sdk import httpx
 
 _DRAIN_SECONDS = 1
@@ -30,6 +32,8 @@ class EventSieve(httpx.AsyncByteStream):
         self._is_message = True
         self._resumable = False
         self._answered = False
+        self._fault = Fault("its reply was cut short.", attempts=PERSISTENT_ATTEMPTS, dialect=True)
+        """What it means if the stream ends now, unanswered."""
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         chunks = self._response.aiter_bytes()
@@ -41,12 +45,15 @@ class EventSieve(httpx.AsyncByteStream):
                 yield events
                 if self._answered:
                     return
-            yield b"".join(self._sift(b"\n\n"))
+            yield b"".join(self._sift(b"\n"))
+            if parse_object(self._data) is not None:  # It lacks only its closing blank line.
+                yield self._end_event()
         except httpx.HTTPError:
             self._resumable = False  # Asking again is quicker than the SDK's resumption.
+        except Fault as fault:
+            self._exchange.end(fault)
         if self._request_id is not None and not self._answered and not self._resumable:
-            fault = Fault("its reply was cut short.", attempts=PERSISTENT_ATTEMPTS, dialect=True)
-            yield self._event(self._exchange.fail(self._request_id, fault))
+            yield self._event(self._exchange.fail(self._request_id, self._fault))
 
     async def aclose(self) -> None:
         await self._response.aclose()
@@ -72,7 +79,6 @@ class EventSieve(httpx.AsyncByteStream):
                     yield self._event(self._fail(edge, too_large(limit)))
             elif line.startswith((b"event:", b"id:", b"retry:")):
                 self._fields = [*self._fields[-3:], bytes(line) + b"\n"]
-                self._resumable |= line.startswith(b"id:")
                 if line.startswith(b"event:"):
                     self._is_message = line[6:].strip() == b"message"
 
@@ -84,17 +90,31 @@ class EventSieve(httpx.AsyncByteStream):
 
     def _end_event(self) -> bytes:
         fields, data, is_message = b"".join(self._fields), self._data, self._is_message
+        self._resumable |= any(field.startswith(b"id:") for field in self._fields)
         self._fields, self._data, self._is_message = [], bytearray(), True
         if not is_message:
-            return b"%bdata: %b\n\n" % (fields, bytes(data)) if b"endpoint" in fields else b""
+            return self._endpoint(data) if b"endpoint" in fields else b""
         if not data.strip():
             return fields + b"data: \n\n" if fields else b""
         return fields + self._event(self._read(data))
 
+    def _endpoint(self, data: bytearray) -> bytes:
+        """Where SSE takes messages. The SDK refuses another origin too, but then waits forever."""
+        url = self._response.url
+        target = origin(str(url.join(data.decode(errors="replace"))))
+        if target != origin(str(url)):
+            reason = f"it wants its messages at {target}, another origin, where none are sent."
+            raise Fault(reason, ServerError)
+        return b"event: endpoint\ndata: %b\n\n" % bytes(data)
+
     def _read(self, data: bytearray) -> Json | None:
         message = parse_object(data)
         if message is None:
-            return self._fail(bytes(data[:EDGE] + data[-EDGE:]), nonsense("an unreadable event"))
+            fault = nonsense("an unreadable event")
+            if data.startswith(b"{"):
+                return self._fail(bytes(data[:EDGE] + data[-EDGE:]), fault)
+            self._fault = fault  # It may be a keep-alive, with the reply still to come.
+            return None
         if self._request_id is not None and "method" not in message:
             self._answered, message["id"] = True, self._request_id
         return self._exchange.receive(message)

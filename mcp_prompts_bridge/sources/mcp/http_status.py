@@ -44,6 +44,12 @@ def refusal(response: httpx.Response, body: bytes | bytearray, request_id: objec
     return Fault(f"{said}.", ServerError, quote, dialect=True)
 
 
+async def raise_if_transient(response: httpx.Response) -> None:
+    """A hook that keeps an auth object from taking a busy token server for bad credentials."""
+    if response.status_code in _TRANSIENT:
+        raise refusal(response, b"", None)
+
+
 def stays_within_origin(response: httpx.Response) -> bool:
     """Whether this is a redirect that the SDK follows: same method, same origin or its HTTPS."""
     sent, onward = response.request, response.next_request
