@@ -1,5 +1,6 @@
 """Who is calling, and what they may see."""
 
+import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -17,3 +18,8 @@ class Caller:
     def sees(self, name: str) -> bool:
         """Whether a served name matches. That never depends on whether the prompt exists."""
         return "*" in self.patterns or any(fnmatchcase(name, each) for each in self.patterns)
+
+    def may_see_under(self, prefix: str) -> bool:
+        """Whether a name that starts so might match, to judge by each pattern's fixed beginning."""
+        heads = (re.split(r"[*?[]", each)[0] for each in self.patterns)
+        return any(head.startswith(prefix) or prefix.startswith(head) for head in heads)

@@ -7,6 +7,7 @@ an address or an upstream's stderr. Those go to the log, and the caller gets onl
 from mcp import MCPError
 from mcp.types import INTERNAL_ERROR, INVALID_PARAMS
 
+from .._elicitation import Unanswered
 from .._errors import (
     ArgumentError,
     BridgeError,
@@ -14,13 +15,13 @@ from .._errors import (
     LimitError,
     PolicyError,
     PromptNotFoundError,
+    ServerError,
     ServerUnavailableError,
     StoreError,
 )
 from .._results import UNAVAILABLE_MARK
 from .._telemetry import log
 from ..lock.verify import LockRefusal
-from ..pipeline.policy import IncludesDisabled
 from .names import NameCollisionError
 
 
@@ -34,11 +35,14 @@ def for_reader(error: BridgeError, name: str | None = None) -> MCPError:
     where = "" if name is None else f"Prompt {name!r:.200}: "
     if name is not None and isinstance(error, PromptNotFoundError):
         return unknown_prompt(name)
-    if isinstance(error, ArgumentError):
+    if isinstance(error, ArgumentError) or _is_refused_value(error):
         return MCPError(INVALID_PARAMS, where + error.reason)
     if isinstance(error, NameCollisionError):
         return MCPError(INTERNAL_ERROR, error.reason)
-    if isinstance(error, LockRefusal | IncludesDisabled):
+    if isinstance(error, Unanswered):
+        reason = "its server asks for input, which the gateway does not pass on."
+        return MCPError(INTERNAL_ERROR, where + reason)
+    if isinstance(error, LockRefusal):
         return MCPError(INTERNAL_ERROR, where + _logged(error))
     if name is not None and isinstance(error, PolicyError | LimitError):
         return MCPError(INTERNAL_ERROR, where + error.reason)
@@ -59,14 +63,17 @@ def for_admin(error: BridgeError) -> tuple[int, str]:
     return 503, where + _logged(error)
 
 
+def _is_refused_value(error: BridgeError) -> bool:
+    """Whether an upstream refused a render's arguments, which only the caller can mend."""
+    return isinstance(error, ServerError) and error.code == INVALID_PARAMS and bool(error.prompt)
+
+
 def _logged(error: BridgeError) -> str:
     log.warning("%s", error)
     if isinstance(error, StoreError):
         what = "the store is unavailable"
     elif isinstance(error, LockRefusal):
         what = "it does not agree with the lockfile"
-    elif isinstance(error, IncludesDisabled):
-        what = "it includes a prompt that is disabled"
     elif isinstance(error, ServerUnavailableError):
         what = "the source is unavailable"
     else:

@@ -137,4 +137,6 @@ class Names:
         prompt, lock = view.listing.find(name), self._bridge._pipeline._lock
         if prompt is None or policy.refusal(view.server, name, disabled):
             return False
+        if policy.disabled_include(view.listing, prompt, disabled):
+            return False
         return lock is None or lock.shows(Found(*view, prompt, None))

@@ -84,8 +84,10 @@ class PromptServer(Server[Any]):
             page = wire.page(prompts, params.cursor, caller.sees) | _LISTING
         except BridgeError as error:
             raise for_reader(error) from None
-        if any(isinstance(error, ServerUnavailableError) for error in self.directory.down.values()):
-            page["_meta"] = {UNAVAILABLE_MARK: True}
+        for server, failure in self.directory.down.items():
+            prefix = self.directory.names.served(server, "")
+            if isinstance(failure, ServerUnavailableError) and caller.may_see_under(prefix):
+                page["_meta"] = {UNAVAILABLE_MARK: True}
         return page
 
     async def _get_prompt(self, ctx: _Context, params: types.GetPromptRequestParams) -> Json:

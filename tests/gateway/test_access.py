@@ -373,11 +373,11 @@ def test_one_pattern_needs_no_list(serve, tmp_path):
     assert gateway.using(READER).names() == ["ab"]
 
 
-def test_a_reader_is_not_told_which_included_prompt_is_disabled(serve):
+def test_a_prompt_that_includes_a_disabled_one_looks_absent(serve):
     bridge = Bridge()
     bridge.catalog.add([{"name": "hidden", "template": "x"}, {"name": "a", "include": "hidden"}])
     bridge.catalog.disable("hidden")
+    gateway = serve(bridge)
 
-    assert serve(bridge).error("prompts/get", name="a")["message"] == (
-        "Prompt 'a': it includes a prompt that is disabled. The gateway's log has the cause."
-    )
+    assert gateway.names() == []
+    assert gateway.error("prompts/get", name="a")["message"] == "Unknown prompt: 'a'"

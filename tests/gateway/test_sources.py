@@ -1,6 +1,7 @@
 """Names across several sources, outages, and telling clients of changes."""
 
 import asyncio
+import json
 import socket
 import sys
 
@@ -11,7 +12,7 @@ from mcp_prompts_bridge.gateway import directory
 from mcp_prompts_bridge.gateway.callers import Caller
 from mcp_prompts_bridge.gateway.changes import Changes
 from tests.gateway.harness import ADMIN, ERAS, write_prompts
-from tests.support.servers import case, free_port, over_http, reference_server, wait_until
+from tests.support.servers import case, free_port, over_http, reference_server, script, wait_until
 
 CHANGED = "notifications/prompts/list_changed"
 CRASH = {"command": sys.executable, "args": ["-c", "raise SystemExit('cannot read /etc/vault')"]}
@@ -87,6 +88,29 @@ def test_completion_comes_from_the_upstream_and_sees_the_chosen_arguments(serve)
         assert result["completion"]["values"] == direct != []
 
 
+def test_a_caller_hears_of_an_upstreams_question_or_refused_value_but_not_of_its_failure(serve):
+    gateway = serve(Bridge(script("puppet_server.py")))
+
+    def error(**reply):
+        sent = json.dumps({"id": "ID", **reply})
+        found = gateway.error("prompts/get", name="raw", arguments={"reply": sent})
+        return found["code"], found["message"].removeprefix("Prompt 'raw': ")
+
+    question = {"method": "elicitation/create", "params": {"message": "Which colour?"}}
+    assert error(result={"resultType": "input_required", "inputRequests": {"a": question}}) == (
+        -32603,
+        "its server asks for input, which the gateway does not pass on.",
+    )
+    assert error(error={"code": -32602, "message": "Name a city."}) == (
+        -32602,
+        "it answered with error -32602: Name a city.",
+    )
+    assert error(error={"code": -32603, "message": "Cannot read /etc/vault."}) == (
+        -32603,
+        "the source failed. The gateway's log has the cause.",
+    )
+
+
 def test_dead_upstreams_take_nothing_else_down_and_stay_private(serve, replay, caplog):
     port = free_port()
     live = replay([case("review", "fine")]).entry
@@ -122,6 +146,15 @@ def test_a_bridge_behind_the_gateway_takes_a_dead_upstream_for_an_outage(
     origins = [client.get_prompt(name, fallback="spare").origin for name in names]
 
     assert origins == ["fallback", "fallback", "live"]
+
+
+@pytest.mark.parametrize(("pattern", "is_told"), [("my_*", False), ("web_a", True), ("w?b*", True)])
+def test_a_listing_tells_only_of_outages_that_concern_the_caller(pattern, is_told, serve, tmp_path):
+    servers = {"my": write_prompts(tmp_path / "p", a="x"), "web": f"http://127.0.0.1:{free_port()}"}
+
+    listing = serve(Bridge(servers=servers), anonymous=[pattern]).result("prompts/list")
+
+    assert ("mcp-prompts-bridge/unavailable" in listing.get("_meta", {})) == is_told
 
 
 def test_an_outage_of_the_only_source_is_no_empty_listing_and_spares_the_store(serve, tmp_path):
