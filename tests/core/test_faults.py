@@ -148,7 +148,7 @@ def test_a_silent_server_does_not_cost_each_caller_a_timeout(transport, faulty, 
 
 def test_nor_does_it_for_each_prompt(faulty, open_bridge):
     server = faulty("silent")
-    bridge = open_bridge(server.source, timeout=0.5)
+    bridge = open_bridge(server.source, timeout=1)
     for info in bridge.list_prompts():
         with pytest.raises(ServerUnavailableError, match="no answer"):
             bridge.get_prompt(info.name, {argument.name: "x" for argument in info.arguments})
@@ -156,7 +156,7 @@ def test_nor_does_it_for_each_prompt(faulty, open_bridge):
 
 
 def test_a_prompt_that_hangs_does_not_shut_out_the_others(faulty, open_bridge):
-    bridge = open_bridge(faulty("one-silent").source, timeout=0.5)
+    bridge = open_bridge(faulty("one-silent").source, timeout=1)
     for words in ("no answer", "no answer", "not tried again so soon"):
         with pytest.raises(ServerUnavailableError, match=words):
             bridge.get_prompt("plain")
