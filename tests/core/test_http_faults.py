@@ -71,9 +71,10 @@ def test_such_a_reply_every_time_is_nonsense(server, open_bridge):
         open_bridge(server.url).get_prompt("mirror")
 
 
-def test_a_keep_alive_that_is_not_json_is_passed_over(server, open_bridge):
+@pytest.mark.parametrize("start", ["data: ping\n\n", "\ufeff"], ids=["keep-alive", "BOM"])
+def test_what_comes_before_the_reply_is_passed_over(start, server, open_bridge):
     reply = FINE.replace("fine", "first")
-    server.planned["prompts/get"] = [response(f"data: ping\n\ndata: {reply}\n\n", EVENTS)]
+    server.planned["prompts/get"] = [response(f"{start}data: {reply}\n\n", EVENTS)]
     assert open_bridge(server.url).get_prompt("mirror").text == "first"
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from codecs import BOM_UTF8
 from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
 from typing import Any
@@ -69,6 +70,8 @@ class EventSieve(httpx.AsyncByteStream):
                 continue
             if line.endswith(b"\r"):
                 del line[-1]
+            if line.startswith(BOM_UTF8):
+                del line[: len(BOM_UTF8)]
             if not line:
                 yield self._end_event()
             elif line.startswith(b"data:"):
