@@ -16,10 +16,6 @@ class DefinitionChanged(PolicyError):
     """The listing disagrees with the lockfile. A newer listing may not."""
 
 
-class IncludesDisabled(PolicyError):
-    """The prompt is enabled, but one that it includes is not."""
-
-
 def is_denied(server: Server, name: str) -> bool:
     """Whether the server's entry shuts this name out. `deny` wins over `allow`."""
     allow, deny = server.settings.allow, server.settings.deny
@@ -53,7 +49,7 @@ def check_included(listing: Listing, prompt: PromptInfo, disabled: Disabled) -> 
     """Refuse a prompt that includes a disabled one."""
     if inner := disabled_include(listing, prompt, disabled):
         reason = f"it includes {inner!r}, which is disabled."
-        raise IncludesDisabled(reason, server=prompt.server, prompt=prompt.name)
+        raise PolicyError(reason, server=prompt.server, prompt=prompt.name)
 
 
 def check_unresolved(servers: Iterable[Server], name: str, disabled: Disabled) -> None:
