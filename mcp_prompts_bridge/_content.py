@@ -1,16 +1,25 @@
 """Messages and their parts: neutral, immutable, and silent about their content in a repr."""
 
 from base64 import b64decode, b64encode
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal, Self, TypeAlias
 
 Role: TypeAlias = Literal["system", "user", "assistant"]
 
+_SLICE = 64 * 1024
+
+
+def slices(text: str) -> Iterator[str]:
+    """`text` in pieces that fit the processor's cache. A pass over those spares large copies."""
+    return (text[start : start + _SLICE] for start in range(0, len(text), _SLICE))
+
 
 def utf8_size(text: str) -> int:
     """The length of `text` in bytes."""
-    return len(text) if text.isascii() else len(text.encode())
+    if text.isascii():
+        return len(text)
+    return sum(len(each.encode()) for each in slices(text))
 
 
 @dataclass(frozen=True, slots=True)

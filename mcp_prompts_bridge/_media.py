@@ -4,11 +4,10 @@ import re
 from base64 import b64decode
 from typing import Any
 
-from ._content import Audio, File, Image
+from ._content import Audio, File, Image, slices
 
 _UNKNOWN = "application/octet-stream"
 _ALPHABET = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
-_SLICE = 64 * 1024
 _URL_SAFE = bytes.maketrans(b"-_", b"+/")
 _DATA_URL = re.compile(rb"\Adata:[^,]{0,200};base64,")
 _TYPE = re.compile(r"[a-z0-9.+_-]+/[a-z0-9.+_-]+")
@@ -47,9 +46,8 @@ def checked_base64(data: str) -> str:
 
 
 def _is_standard(data: str) -> bool:
-    # Deleting the alphabet is several times faster than decoding, and slices spare two copies.
-    slices = (data[start : start + _SLICE].encode() for start in range(0, len(data), _SLICE))
-    rest = b"".join(each.translate(None, _ALPHABET) for each in slices).decode()
+    # Deleting the alphabet is several times faster than decoding.
+    rest = b"".join(each.encode().translate(None, _ALPHABET) for each in slices(data)).decode()
     return len(data) % 4 == 0 and rest in ("", "=", "==") and data.endswith(rest)
 
 
