@@ -27,7 +27,8 @@ GRANTS = {
 def token(key=EC_KEY, algorithm="ES256", kid="ec", **changes):
     claims = {"iss": ISSUER, "aud": AUDIENCE, "sub": "user-7", "exp": time.time() + 600} | changes
     stated = {name: value for name, value in claims.items() if value is not None}
-    return jwt.encode(stated, key, algorithm, {"kid": kid})
+    signer = key and jwt.PyJWK(jwt.get_algorithm_by_name(algorithm).to_jwk(key, as_dict=True))
+    return jwt.encode(stated, signer, algorithm, {"kid": kid})
 
 
 @pytest.fixture(scope="module")
