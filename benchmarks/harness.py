@@ -57,7 +57,7 @@ async def growth(work, unit, sizes, prepare):
     small, large = sizes
     contenders = [prepare(size) for size in (small, large // 10, large)]
     gc.disable()  # As timeit does: its pauses follow the whole heap, and not the work's size.
-    times = await race(*contenders, rounds=3)
+    times = await race(*contenders, rounds=5)
     gc.enable()
     row(
         work,
