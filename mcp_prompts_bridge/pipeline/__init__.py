@@ -23,7 +23,7 @@ from . import policy
 from .arguments import check_names, encoded
 from .as_system import with_system_role
 from .cache import Cache
-from .fallback import render_fallback
+from .fallback import Standby, render_fallback
 from .fetch import fetch
 from .guarding import guard_input, guard_output
 from .listing import list_prompts
@@ -40,12 +40,12 @@ class _Call:
 
     prompt: Prompt
     values: dict[str, Any]
-    offered: Mapping[str, Any] | None
+    standby: Standby | None
     server: Server | None = None
 
     def values_for(self, info: PromptInfo) -> dict[str, Any]:
         """The values, with those on offer that the prompt declares."""
-        offered = self.offered or {}
+        offered = self.standby.values if self.standby else {}
         return merged(self.values, {a.name: offered.get(a.name) for a in info.arguments})
 
 
@@ -69,10 +69,10 @@ class Pipeline:
         self,
         prompt: Prompt,
         values: Mapping[str, Any] | None,
-        offered: Mapping[str, Any] | None = None,
+        standby: Standby | None = None,
     ) -> RenderedPrompt:
-        """Take one prompt down the path. Of `offered`, it gets the values that it declares."""
-        call = _Call(prompt, merged(prompt.arguments, values), offered)
+        """Take one prompt down the path. With `standby`, it is another's fallback."""
+        call = _Call(prompt, merged(prompt.arguments, values), standby)
         observation = Observation(prompt.name) if is_observed() else None
         started = perf_counter()
         try:
@@ -85,7 +85,7 @@ class Pipeline:
             if prompt.as_system:
                 rendered = with_system_role(rendered, prompt.as_system)
             if guards := (call.server or self._settings).guards:
-                rendered = await guard_output(guards, rendered)
+                rendered = await guard_output(standby.own(guards) if standby else guards, rendered)
         except BaseException as error:
             self._account(call, error, perf_counter() - started, observation)
             raise
@@ -147,7 +147,7 @@ class Pipeline:
         if found.info.deprecated:
             self._tell_deprecation(found.info)
         if arguments is None:
-            values = call.values_for(found.info) if call.offered else call.values
+            values = call.values_for(found.info) if call.standby else call.values
             arguments = encoded(values, limits)
             check_names(found, arguments)
             if server.guards:
@@ -170,7 +170,9 @@ class Pipeline:
             call.server = self.sources.by_name.get(outage.server or "")
             if self._lock:
                 self._lock.check_name(prompt.server, prompt.name)
-        return await render_fallback(prompt, merged(call.values, call.offered), outage)
+        values, guards = call.standby or Standby({}, ())
+        guards += (call.server or self._settings).guards
+        return await render_fallback(prompt, Standby(merged(call.values, values), guards), outage)
 
     def _tell_deprecation(self, prompt: PromptInfo) -> None:
         key = (prompt.server, prompt.name, prompt.version)

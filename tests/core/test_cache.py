@@ -4,6 +4,7 @@ import asyncio
 import logging
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 
 import psutil
 import pytest
@@ -11,9 +12,12 @@ import pytest
 from mcp_prompts_bridge import (
     ArgumentError,
     Limits,
+    Message,
     PolicyError,
     PromptNotFoundError,
+    RenderedPrompt,
     ServerUnavailableError,
+    Text,
 )
 from mcp_prompts_bridge._flights import Flights
 from mcp_prompts_bridge.pipeline import cache
@@ -217,6 +221,21 @@ def test_a_fallback_prompt_gets_only_the_arguments_that_it_declares(replay, open
 
     assert (rendered.text, rendered.origin, rendered.server) == ("t", "fallback", "up")
     assert [request["arguments"] for request in spare.requests()] == [{"text": "t"}]
+
+
+def test_each_guard_rewrites_a_fallback_prompt_once(replay, open_bridge):
+    def signed(mark):
+        def guard(subject):
+            if isinstance(subject, RenderedPrompt):
+                return replace(subject, messages=(Message("user", (Text(subject.text + mark),)),))
+            return None
+
+        return guard
+
+    up = {**replay([case("spare", "text")]).entry, "guards": [signed(" up")]}
+    bridge = open_bridge(servers={"down": DOWN, "up": up}, guards=[signed(" all")])
+    second = bridge.prompt("b", server="down", fallback=bridge.prompt("spare", server="up"))
+    assert bridge.get_prompt("a", server="down", fallback=second).text == "text up all"
 
 
 @pytest.mark.parametrize(
