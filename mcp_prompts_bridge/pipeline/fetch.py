@@ -18,9 +18,9 @@ async def fetch(found: Found, limits: Limits, arguments: Mapping[str, str]) -> F
         raise found.outage
     fetched = await found.source.get(found.info, arguments)
     rendered = fetched.rendered
-    if rendered.size > limits.reply_bytes:
+    if (size := rendered.size) > limits.reply_bytes:
         raise LimitError(
-            f"it renders to {rendered.size:,} bytes; Limits.reply_bytes is {limits.reply_bytes:,}.",
+            f"it renders to {size:,} bytes; Limits.reply_bytes is {limits.reply_bytes:,}.",
             server=rendered.server,
             prompt=rendered.name,
         )

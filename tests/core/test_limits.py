@@ -83,4 +83,11 @@ def test_linked_content_counts_towards_the_rendered_size(uris, replay, open_brid
     server = replay([linking(uris)])
     with pytest.raises(LimitError, match=r"Limits\.reply_bytes"):
         open_bridge(server.entry, limits=Limits(reply_bytes=10_000)).get_prompt("links")
-    assert len(server.requests("resources/read")) < 20
+    assert len(server.requests("resources/read")) <= 10
+
+
+def test_large_links_are_not_read_at_once(replay, open_bridge):
+    server = replay([linking([f"docs://{number}" for number in range(8)])])
+    with pytest.raises(LimitError, match="its links hold more"):
+        open_bridge(server.entry, limits=Limits(reply_bytes=1900)).get_prompt("links")
+    assert len(server.requests("resources/read")) == 2

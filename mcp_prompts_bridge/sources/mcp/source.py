@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from itertools import islice
 from math import inf
 from time import monotonic
 from typing import Any
@@ -209,18 +210,18 @@ class McpSource:
             raise LimitError(f"it has {len(links)} links; Limits.links is {self._limits.links}.")
         if not links or not self._settings.trusted or self._endpoint.offers("resources") is False:
             return messages
-        uris, size = list(links), 0
-        for start in range(0, len(uris), _LINKS_AT_ONCE):
-            batch = uris[start : start + _LINKS_AT_ONCE]
+        unread, limit, sizes = iter(list(links)), self._limits.reply_bytes, []
+        at_once = 1  # The first shows how many the limit leaves room for.
+        while batch := list(islice(unread, at_once)):
             contents = await together([self._read(uri, prompt) for uri in batch])
             for uri, content in zip(batch, contents, strict=True):
                 if isinstance(content, BridgeError):
                     raise content
                 links[uri] = content
-                size += wire_size(content)
-            if size > self._limits.reply_bytes:
-                limit = self._limits.reply_bytes
+                sizes.append(wire_size(content))
+            if (room := limit - sum(sizes)) < 0:
                 raise LimitError(f"its links hold more than Limits.reply_bytes, {limit:,}.")
+            at_once = min(room // max(*sizes, 1) + 1, _LINKS_AT_ONCE)
         return parse_messages(result, links)
 
     async def _read(self, uri: str, prompt: PromptInfo) -> tuple[Part, ...]:
