@@ -13,7 +13,14 @@ import warnings
 import psutil
 import pytest
 
-from mcp_prompts_bridge import AuthError, BridgeError, ConfigError, Limits, ServerError
+from mcp_prompts_bridge import (
+    AuthError,
+    BridgeError,
+    ConfigError,
+    Limits,
+    ServerError,
+    ServerUnavailableError,
+)
 from tests.support.servers import free_port, over_http, script, wait_until
 
 pytestmark = pytest.mark.sdk
@@ -154,6 +161,27 @@ def test_a_planted_secret_appears_in_no_log_repr_or_error(puppet_url, open_bridg
 
     assert "HTTP Request" in caplog.text
     assert SECRET not in "".join([*written, caplog.text])
+
+
+def test_secrets_on_a_command_line_stay_out_of_an_error_that_quotes_it(open_bridge):
+    options = ["--password", "two words", "--api-key=p@ss!", "-H", "X: Bearer a.b.c", "TOKEN=open"]
+    args = ["-c", "import sys; sys.exit(' '.join(sys.argv[1:]))", *options, "--dir", "/srv/docs"]
+    with pytest.raises(ServerUnavailableError) as failure:
+        open_bridge({"command": sys.executable, "args": args}).list_prompts()
+    assert failure.value.reason.endswith(
+        "--password *** --api-key=*** -H *** TOKEN=*** --dir /srv/docs"
+    )
+    with pytest.raises(ServerUnavailableError, match=r"no command 'no-such-command'\."):
+        open_bridge({"command": "no-such-command --token open"}).list_prompts()
+
+
+@pytest.mark.anyio
+async def test_a_childs_last_words_show_no_callers_arguments(faulty, open_bridge):
+    prompt = open_bridge(faulty("die-quoting").source).prompt("with_arguments")
+    await prompt.ainfo()
+    calls = [prompt.arender({"text": f"words of {name}"}) for name in ("Ann", "Bob")]
+    for error in await asyncio.gather(*calls, return_exceptions=True):
+        assert error.reason.endswith("cannot handle *** and ***")
 
 
 @pytest.mark.parametrize("quoted", [50, 5000])

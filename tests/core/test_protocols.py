@@ -1,6 +1,7 @@
 """A server on the official SDK, over each transport and both protocol generations."""
 
 import asyncio
+import time
 from importlib.metadata import version
 
 import pytest
@@ -96,6 +97,15 @@ async def test_the_callback_may_be_async(url, open_bridge):
 
     prompt = open_bridge(url, elicit=answer).prompt("favourite")
     assert (await prompt.arender()).text == prompt.render().text == "blue"
+
+
+def test_a_person_may_take_longer_than_the_timeout(url, open_bridge):
+    def ponder(question):
+        time.sleep(2.2)
+        return {"colour": "green"}
+
+    bridge = open_bridge({"url": url, "mode": "legacy"}, elicit=ponder, timeout=1)
+    assert bridge.get_prompt("favourite").text == "green"
 
 
 def test_a_callback_that_fails_keeps_its_words_from_the_server(url, open_bridge, caplog):

@@ -4,7 +4,7 @@ import asyncio
 import importlib
 import os
 import threading
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from ... import _io_loop
 from ..._errors import ServerError
 from ..._settings import ServerSettings, Transport
+from .deadlines import Ask
 from .exchange import LISTEN, Exchange, Json, Wire
 from .faults import ErrorReply, Fault
 from .stdio import Child, open_stdio
@@ -39,7 +40,7 @@ class Peer:
     on_list_changed: Callable[[], None]
     on_gap: Callable[[], None]
     """Called when a change may have gone unheard."""
-    ask: Callable[[Json], Awaitable[Json]] | None
+    ask: Ask | None
 
 
 async def load_sdk() -> Any:

@@ -4,6 +4,7 @@ import asyncio
 import contextvars
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 from time import monotonic
 from urllib.parse import urlsplit
 
@@ -11,6 +12,7 @@ from ..._errors import AuthError, BridgeError, ServerError, ServerUnavailableErr
 from ..._settings import ServerSettings, Transport
 from ..._telemetry import log
 from .connection import Connection, Dialect, Peer, load_sdk
+from .deadlines import Deadlines
 from .exchange import Json
 from .faults import FEW_ATTEMPTS, ErrorReply, Fault, Unreachable, Wedged
 from .health import Health, jittered
@@ -24,14 +26,15 @@ class Endpoint:
     """Requests to one server under one identity. They run on the I/O loop."""
 
     def __init__(self, peer: Peer):
-        self._peer = peer
+        self._deadlines = Deadlines()
+        self._peer = replace(peer, ask=peer.ask and self._deadlines.paused_during(peer.ask))
         self._settings = peer.settings
         self._dialects = _dialects(peer.settings)
         self.health = Health(peer.settings.name, peer.settings.timeout)
         self._connection: Connection | None = None
         self._connecting: asyncio.Task[Connection | Fault] | None = None
         self._opening: Connection | None = None
-        self._calls = 0
+        self._calls: dict[int, Json] = {}
         self._idle = asyncio.Event()
         self._retired = False
 
@@ -44,7 +47,7 @@ class Endpoint:
         """The result; or None if the server lacks the capability `needs`."""
         health, started_at = self.health, monotonic()
         subject = params.get("name") or params.get("uri")
-        self._calls += 1
+        self._calls[id(params)] = params
         try:
             await health.admit(subject)
             try:
@@ -61,7 +64,7 @@ class Endpoint:
             return result
         finally:
             health.leave()
-            self._calls -= 1
+            del self._calls[id(params)]
             if self._retired and not self._calls:
                 self._idle.set()
                 self._disconnect()
@@ -85,9 +88,13 @@ class Endpoint:
 
     def _explain(self, fault: Fault, params: Json) -> BridgeError:
         """The error that a caller sees, without credentials or the values that were sent."""
-        secrets = [*credentials(self._settings, self._peer.headers), *sent_values(params)]
-        reason = f"{fault.reason} {scrub(fault.quote, secrets)}".strip()
-        error = fault.kind(reason, server=self._settings.name)
+        if fault.quote:
+            # A child's last words may quote any call. The first to meet them cleans them for all.
+            secrets = list(credentials(self._settings, self._peer.headers))
+            for sent in self._calls.values() if fault.costly else [params]:
+                secrets += sent_values(sent)
+            fault.reason, fault.quote = f"{fault.reason} {scrub(fault.quote, secrets)}".strip(), ""
+        error = fault.kind(fault.reason, server=self._settings.name)
         if isinstance(error, AuthError):
             error.status = fault.status
         elif isinstance(error, ServerError) and isinstance(fault, ErrorReply):
@@ -140,15 +147,18 @@ class Endpoint:
     async def _attempt(
         self, connection: Connection, method: str, params: Json, seconds: float
     ) -> Json:
-        heard = connection.exchange.heard
+        heard, deadline = connection.exchange.heard, asyncio.timeout(seconds)
+        self._deadlines.running.add(deadline)
         try:
-            async with asyncio.timeout(seconds):
+            async with deadline:
                 return await connection.request(method, params)
         except TimeoutError:
             reason = f"no answer to {method} in {self._settings.timeout:g} s (timeout)."
             if connection.exchange.heard == heard:  # Not a word in all that time.
                 connection.end_if_wedged(Wedged(reason, attempts=2, costly=True))
             raise Fault(reason, costly=True) from None
+        finally:
+            self._deadlines.running.remove(deadline)
 
     async def _connect(self, seconds: float) -> Connection:
         """The connection that all waiting calls share."""

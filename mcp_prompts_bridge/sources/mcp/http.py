@@ -61,7 +61,8 @@ class _HttpWire:
             async with self._turns:
                 sent = {**_CONTENT, **headers}
                 request = self._client.build_request("POST", self._url, json=message, headers=sent)
-                if isinstance(events := await self._client.carry(request, message), EventSieve):
+                events = await self._client.carry(request, message, has_deadline=True)
+                if isinstance(events, EventSieve):
                     async with aclosing(events):
                         async for _ in events:
                             pass

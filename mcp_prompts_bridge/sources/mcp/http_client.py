@@ -70,14 +70,17 @@ class Client(httpx.AsyncClient):
         return httpx.Response(200, headers=headers, json=outcome or {}, request=request)
 
     async def carry(
-        self, request: httpx.Request, message: Json
+        self, request: httpx.Request, message: Json, *, has_deadline: bool = False
     ) -> EventSieve | Json | Fault | None:
-        """Make a request. Gives its event stream, the stand-in for its reply, or a GET's fault."""
+        """Make a request. Gives its event stream, the stand-in for its reply, or a GET's fault.
+
+        With `has_deadline`, the caller decides how long the reply may take.
+        """
         method = message.get("method")
         request_id = message.get("id") if method else None
         is_courtesy = request.method == "DELETE" or method == "notifications/cancelled"
         seconds = _COURTESY_SECONDS if is_courtesy else self._seconds + 1
-        is_endless = request.method == "GET" or method == LISTEN
+        is_endless = has_deadline or request.method == "GET" or method == LISTEN
         timeout = httpx.Timeout(seconds, read=None if is_endless else seconds)
         request.extensions["timeout"] = timeout.as_dict()
         try:

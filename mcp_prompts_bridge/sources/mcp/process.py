@@ -69,14 +69,16 @@ async def stop(pid: int, exited: asyncio.Future[int]) -> None:
 
 
 def _why_not_started(settings: ServerSettings, error: Exception) -> str:
-    program, *rest = (settings.command or "").split(" ")
+    command = settings.command or ""
+    program, *rest = command.split(" ")
     if settings.cwd and not os.path.isdir(settings.cwd):
         return f"its working folder {settings.cwd!r} does not exist."
     if not isinstance(error, FileNotFoundError):
         return f"the command {program!r} cannot be run: {getattr(error, 'strerror', error)}."
     if rest and shutil.which(program):
         return f"the command {program!r} has its arguments attached. Put them in 'args'."
-    return f"there is no command {settings.command!r}. Install it, or give its full path."
+    without_options = command.partition(" -")[0]  # They may hold a secret.
+    return f"there is no command {without_options!r}. Install it, or give its full path."
 
 
 def _signal_tree(pid: int, force: bool) -> None:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from operator import eq
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -18,6 +18,7 @@ _TELLING_START = 24
 _TOKEN = re.compile(r"(?=[A-Za-z_+=-]*[0-9])[\w+=-]{6,}|[\w+=-]{14,}", re.ASCII)
 # What looks like a key is hidden even if it is not ours: it may be another caller's.
 _KEY_LIKE = re.compile(r"(?=.*[0-9].*[0-9])(?=.*[A-Za-z]).{16,}")
+_SECRET_OPTION = re.compile(r"(?i:key|token|secret|pass|pwd|auth|credential|header)|^-H$")
 _QUOTED_INPUT = re.compile(r"(?<=input_value=).*?(?=, input_type=)")
 
 
@@ -48,16 +49,23 @@ def _without(text: str, value: str) -> str:
 def credentials(settings: ServerSettings, headers: Mapping[str, str]) -> Iterator[str]:
     """Every value of a server's entry that may be a secret."""
     yield from settings.env.values()
-    for value in headers.values():
+    for value in (*headers.values(), *_secret_arguments(settings.args)):
         yield from (value, value.rpartition(" ")[2])
     url = urlsplit(settings.url or "")
     yield from (unquote(url.username or ""), unquote(url.password or ""), url.query)
     yield from (value for _, value in parse_qsl(url.query))
     yield from _TOKEN.findall(url.path)
-    for argument in settings.args:
-        value = argument.partition("=")[2] or argument
-        if _TOKEN.fullmatch(value) or "://" in value:
-            yield value
+
+
+def _secret_arguments(args: Iterable[str]) -> Iterator[str]:
+    """What is named or shaped like a secret. Other arguments, such as paths, explain a crash."""
+    for before, argument in pairwise(("", *args)):
+        name, _, value = argument.partition("=")
+        is_named = value and _SECRET_OPTION.search(name)
+        if is_named or _TOKEN.fullmatch(value or argument) or "://" in argument:
+            yield value or argument
+        if before.startswith("-") and "=" not in before and _SECRET_OPTION.search(before):
+            yield argument
 
 
 def sent_values(params: Mapping[str, Any]) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """The one module that imports the MCP SDK, and knows how its 1.x and 2.x lines differ."""
 
 import importlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,8 @@ import mcp.types
 
 from ..._telemetry import log
 from ..._version import __version__
+from .deadlines import Ask
+from .exchange import Json
 
 SPEAKS_DISCOVER = hasattr(mcp.ClientSession, "discover")
 
@@ -28,8 +30,6 @@ POOL = httpx.Limits(max_connections=100, max_keepalive_connections=100 if SPEAKS
 # Only one line is installed at a time, so the type checker cannot follow both.
 _types: Any = mcp.types
 _envelopes: Any = mcp.shared.message
-
-Json = dict[str, Any]
 
 
 def wrap(message: Json, headers: Mapping[str, str] | None = None) -> Any:
@@ -58,7 +58,7 @@ def routing_headers(version: str, method: str, params: Json) -> dict[str, str]:
     return headers
 
 
-def session(read: Any, write: Any, ask: Callable[[Json], Awaitable[Json]] | None) -> Any:
+def session(read: Any, write: Any, ask: Ask | None) -> Any:
     """A client session over these streams. `ask` answers `elicitation/create`."""
 
     async def elicit(context: Any, params: Any) -> Any:
