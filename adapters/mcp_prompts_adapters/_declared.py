@@ -27,9 +27,10 @@ def declared_now(prompt: Prompt | str | None) -> list[str]:
     return []
 
 
-def taken(
+def values_for(
     names: Iterable[str], call: Mapping[str, Any], reserved: Collection[str]
 ) -> dict[str, Any]:
     """The value for each of `names` that `call` has under that name, or else its safe name."""
     spellings = safe_names(names, reserved=reserved).items()
+    # Where a call has both spellings, the later one wins: the argument's own.
     return {own: call[key] for own, safe in spellings for key in (safe, own) if key in call}

@@ -26,26 +26,29 @@ class InputPicker:
         elif inputs is not None and not callable(inputs):
             self.keys = {key: key for key in inputs}
 
-    def pick(self, subject: Any, *scopes: Any, allow_missing: bool = False) -> dict[str, Any]:
+    def pick(
+        self, run: Any, *, scopes: Sequence[Any] = (), allow_missing: bool = False
+    ) -> dict[str, Any]:
         """The arguments of one run.
 
-        A function gets `subject`. A key is looked up in each of `scopes` in turn, as a key of a
-        mapping or else as an attribute. A None gives way to a later scope's value.
+        A function gets `run`. A key is looked up in each of `scopes` in turn, by default in `run`,
+        as a key of a mapping or else as an attribute. A None gives way to a later scope's value.
         """
         if self._function:
-            arguments = self._function(subject)
+            arguments = self._function(run)
             if not isinstance(arguments, Mapping):
                 raise ConfigError(
                     f"an inputs= function must return a mapping, not {type(arguments).__name__}.",
                     prompt=self._prompt.name,
                 )
             return dict(arguments)
-        found = {argument: _look_up(key, scopes) for argument, key in self.keys.items()}
+        found = {argument: _look_up(key, scopes or [run]) for argument, key in self.keys.items()}
         missing = tuple(argument for argument, value in found.items() if value is _ABSENT)
         if missing and not allow_missing:
             keys = ", ".join(repr(self.keys[argument]) for argument in missing)
             error = ArgumentError(
-                f"inputs= names {keys}, which this run does not have.",
+                f"inputs= names {keys}, which this run does not have. "
+                "Give the run a value for each, or name only what it has.",
                 server=self._prompt.server,
                 prompt=self._prompt.name,
             )

@@ -4,7 +4,7 @@ from typing import Any
 
 from mcp_prompts_bridge import Audio, Image, Part, Text
 
-from ._support import AUDIO_FORMATS
+from ._parts import AUDIO_FORMATS
 
 
 def chat_part(part: Part) -> dict[str, Any]:

@@ -23,7 +23,7 @@ class OncePerRun:
         return self._renders.get(id(run)) or self._keep(run, self._prompt.render(arguments()))
 
     async def arender(
-        self, run: object, arguments: Callable[[], Mapping[str, Any]]
+        self, run: object, arguments: Callable[[], Mapping[str, Any]] = dict
     ) -> RenderedPrompt:
         """The async twin of `render`."""
         known = self._renders.get(id(run))

@@ -20,7 +20,8 @@ from mcp_prompts_bridge import (
 )
 
 from ._names import safe_names
-from ._support import Unsupported, transcript
+from ._parts import Unsupported
+from ._text import transcript
 
 _log = logging.getLogger("mcp_prompts_bridge")
 
@@ -102,26 +103,32 @@ def list_tools(
     `arguments` are bound to each prompt that declares them. `reserved` are parameter names that
     the framework keeps for itself, and `spelling` is how it respells the names of tools.
     """
+    arguments = arguments or {}
     if unknown := sorted(filters.keys() - Filters.__optional_keys__):
         known = ", ".join(Filters.__annotations__)
         raise ConfigError(f"{unknown[0]}= does not filter tools. These do: {known}.")
     infos = bridge.list_prompts(**filters)
-    declared = {argument.name for info in infos for argument in info.arguments}
-    # A misspelt name would leave the real argument to the model.
-    if (stray := sorted((arguments or {}).keys() - declared)) and not infos.unavailable:
-        close = get_close_matches(stray[0], declared, n=1)
-        advice = f" Did you mean {close[0]!r}?" if close else ""
-        raise ArgumentError(f"no listed prompt has the argument {stray[0]!r}.{advice}")
+    if not infos.unavailable:
+        _refuse_undeclared(arguments, infos)
     counts = Counter(info.name for info in infos)
     # A separator that no name holds keeps "a_b" of "c" apart from "b" of "c_a".
     labels = [i.name if counts[i.name] == 1 else f"{i.server}\0{i.name}" for i in infos]
     names = safe_names(labels, max_length=max_length, spelling=spelling)
     tools = []
     for info, label in zip(infos, labels, strict=True):
-        bound = {a.name: (arguments or {}).get(a.name) for a in info.arguments}
+        bound = {a.name: arguments.get(a.name) for a in info.arguments}
         prompt = bridge.prompt(info.name, bound, server=info.server)
         tools.append(PromptTool(names[label], prompt, info, reserved))
     return tools
+
+
+def _refuse_undeclared(arguments: Mapping[str, Any], infos: Iterable[PromptInfo]) -> None:
+    """A misspelt name would leave the real argument to the model."""
+    declared = {argument.name for info in infos for argument in info.arguments}
+    if stray := sorted(arguments.keys() - declared):
+        close = get_close_matches(stray[0], declared, n=1)
+        advice = f" Did you mean {close[0]!r}?" if close else ""
+        raise ArgumentError(f"no listed prompt has the argument {stray[0]!r}.{advice}")
 
 
 def property_schema(argument: ArgumentInfo) -> dict[str, Any]:

@@ -1,14 +1,15 @@
 """MCP prompts in Microsoft Agent Framework. See docs/agent-framework.md."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from itertools import takewhile
 from typing import Any, Unpack
 
-from mcp_prompts_bridge import Bridge, BridgeError, File, Part, Prompt, RenderedPrompt, Role, Text
+from mcp_prompts_bridge import Bridge, BridgeError, File, Part, Prompt, RenderedPrompt, Text
 
 from ._extras import needs_extra
 from ._inputs import InputPicker, Inputs
-from ._support import Media, Unsupported, as_text, carried, user_media
+from ._leading import split_leading
+from ._parts import Unsupported, carried, user_media_with_files
+from ._text import as_text
 from ._tools import BadCallError, Filters, PromptTool, list_tools, result_text
 
 with needs_extra("agent-framework"):
@@ -32,7 +33,9 @@ with needs_extra("agent-framework"):
 __all__ = ["PromptProvider", "prompt_tools", "to_messages"]
 
 _FRAMEWORK = "Agent Framework"
+_CARRIES = user_media_with_files("application/")
 _STANDING = "mcp_standing_prompt"
+# The options by which a request continues a history that the service keeps.
 _CONTINUATIONS = ("conversation_id", "previous_response_id", "conversation")
 
 
@@ -40,13 +43,8 @@ def to_messages(rendered: RenderedPrompt, *, unsupported: Unsupported = "raise")
     """Messages for `Agent.run` or a chat client."""
     return [
         Message(message.role, [_content(part) for part in message.parts])
-        for message in carried(rendered, _FRAMEWORK, _carries, unsupported)
+        for message in carried(rendered, _FRAMEWORK, _CARRIES, unsupported)
     ]
-
-
-def _carries(role: Role, part: Media) -> bool:
-    is_dropped = isinstance(part, File) and not part.mime_type.startswith("application/")
-    return user_media(role, part) and not is_dropped
 
 
 def _content(part: Part) -> Content:
@@ -88,7 +86,7 @@ class PromptProvider(ContextProvider):
         state: dict[str, Any],
     ) -> None:
         """Fetch the prompt, and arrange for it to lead each model call of this run."""
-        rendered = await self._prompt.arender(self._picker.pick(context, session.state))
+        rendered = await self._prompt.arender(self._picker.pick(context, scopes=[session.state]))
         system, rest = rendered.split()
         # Instructions go with every request, and a service that keeps the history leaves them out.
         if text := as_text(system, _FRAMEWORK, self._unsupported):
@@ -101,6 +99,7 @@ class PromptProvider(ContextProvider):
             held = digest in state.get("held_by_service", ())
             context.extend_middleware(self.source_id, _Lead(messages, held))
         else:
+            # A raw client takes no middleware, so these become the first of the context messages.
             context.extend_messages(self, messages)
             ours = {self.source_id: context.context_messages[self.source_id]}
             context.context_messages = ours | context.context_messages
@@ -128,11 +127,9 @@ class _Lead(ChatMiddleware):
         self._held_by_service = held_by_service
 
     async def process(self, context: ChatContext, call_next: Callable[[], Awaitable[None]]) -> None:
-        conversation = context.messages
         continues = any((context.options or {}).get(option) for option in _CONTINUATIONS)
         if not (continues and self._held_by_service):
-            cut = _lead_length(conversation)
-            context.messages = [*conversation[:cut], *self._messages, *conversation[cut:]]
+            context.messages = _led_by(self._messages, context.messages)
             _spare_from_compaction(context)
         self._held_by_service = True
         try:
@@ -145,8 +142,10 @@ def _is_standing(message: Message) -> bool:
     return _STANDING in message.additional_properties
 
 
-def _lead_length(messages: Sequence[Message]) -> int:
-    return len(list(takewhile(lambda m: m.role == "system" or _is_standing(m), messages)))
+def _led_by(standing: list[Message], conversation: Sequence[Message]) -> list[Message]:
+    """`standing` goes after the agent's system messages and after earlier standing prompts."""
+    opening, rest = split_leading(conversation, lambda m: m.role == "system" or _is_standing(m))
+    return [*opening, *standing, *rest]
 
 
 def _spare_from_compaction(context: ChatContext) -> None:
@@ -161,8 +160,7 @@ def _spare_from_compaction(context: ChatContext) -> None:
         standing = [message for message in messages if _is_standing(message)]
         rest = [message for message in messages if not _is_standing(message)]
         changed = await strategy(rest)
-        cut = _lead_length(rest)
-        messages[:] = [*rest[:cut], *standing, *rest[cut:]]
+        messages[:] = _led_by(standing, rest)
         return changed
 
     context.kwargs["compaction_strategy"] = compact

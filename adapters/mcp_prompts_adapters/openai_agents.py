@@ -10,8 +10,9 @@ from mcp_prompts_bridge import Bridge, Message, Prompt, RenderedPrompt
 from ._extras import needs_extra
 from ._inputs import InputPicker, Inputs
 from ._openai import responses_part
+from ._parts import Unsupported, carried, is_text, user_media
 from ._runs import OncePerRun
-from ._support import Unsupported, as_text, carried, is_text, one_string, user_media
+from ._text import as_text, one_string
 from ._tools import BadCallError, Filters, PromptTool, list_tools, result_text
 
 with needs_extra("openai-agents"):
@@ -41,7 +42,7 @@ def instructions(
     picker, renders = InputPicker(prompt, inputs), OncePerRun(prompt)
 
     async def render(ctx: RunContextWrapper[Any], agent: Any) -> str:
-        rendered = await renders.arender(_this_run(ctx), lambda: picker.pick(ctx, ctx.context))
+        rendered = await renders.arender(_this_run(ctx), lambda: _arguments(picker, ctx))
         return one_string(rendered, "`instructions`", "input_filter(prompt)", unsupported)
 
     return render
@@ -74,7 +75,7 @@ def input_filter(
         if not (agent is None or agent is data.agent or agent == data.agent.name):
             return call
         ctx = RunContextWrapper(data.context)
-        rendered = await renders.arender(run, lambda: picker.pick(ctx, ctx.context))
+        rendered = await renders.arender(run, lambda: _arguments(picker, ctx))
         system, rest = rendered.split()
         text = as_text(system, _FRAMEWORK, unsupported)
         examples = [] if service_has_examples else to_input(rest, unsupported=unsupported)
@@ -110,10 +111,15 @@ def _function(tool: PromptTool, unsupported: Unsupported) -> FunctionTool:
 
 
 def _parsed(supplied: str) -> Any:
+    """A model's arguments. What is not JSON becomes None, which `PromptTool` refuses."""
     try:
         return json.loads(supplied or "{}")
     except ValueError:
         return None
+
+
+def _arguments(picker: InputPicker, ctx: RunContextWrapper[Any]) -> dict[str, Any]:
+    return picker.pick(ctx, scopes=[ctx.context])
 
 
 def _this_run(stand_in: object) -> object:

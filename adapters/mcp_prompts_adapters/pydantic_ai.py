@@ -4,14 +4,15 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import groupby, takewhile
+from itertools import groupby
 from typing import Any, Self, Unpack
 
-from mcp_prompts_bridge import Bridge, File, Message, Part, Prompt, RenderedPrompt, Role, Text
+from mcp_prompts_bridge import Bridge, Message, Part, Prompt, RenderedPrompt, Text
 
 from ._extras import needs_extra
 from ._inputs import InputPicker, Inputs
-from ._support import Media, Unsupported, carried, is_text, user_media
+from ._leading import split_leading
+from ._parts import Unsupported, carried, is_text, user_media_with_files
 from ._tools import BadCallError, Filters, PromptTool, list_tools, result_text
 
 with needs_extra("pydantic-ai"):
@@ -34,6 +35,7 @@ with needs_extra("pydantic-ai"):
 __all__ = ["PromptCapability", "prompt_tools", "to_messages"]
 
 _FRAMEWORK = "Pydantic AI"
+_CARRIES = user_media_with_files("application/", "video/")
 _STANDING = "mcp_standing_prompt"
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
@@ -50,14 +52,7 @@ def to_messages(
 
 
 def _carried(rendered: RenderedPrompt, unsupported: Unsupported) -> list[Message]:
-    return carried(rendered, _FRAMEWORK, _carries, unsupported)
-
-
-def _carries(role: Role, part: Media) -> bool:
-    is_unknown = isinstance(part, File) and not part.mime_type.startswith(
-        ("application/", "video/")
-    )
-    return user_media(role, part) and not is_unknown
+    return carried(rendered, _FRAMEWORK, _CARRIES, unsupported)
 
 
 def _converted(messages: Sequence[Message]) -> list[ModelMessage]:
@@ -112,7 +107,8 @@ class PromptCapability(AbstractCapability[Any]):
 
     async def for_run(self, ctx: RunContext[Any]) -> Self:
         """Fetch the prompt into a copy that serves this run alone."""
-        system, rest = (await self._prompt.arender(self._picker.pick(ctx, ctx.deps))).split()
+        rendered = await self._prompt.arender(self._picker.pick(ctx, scopes=[ctx.deps]))
+        system, rest = rendered.split()
         run = copy(self)
         run._instructions = [
             InstructionPart(message.text) for message in _carried(system, self._unsupported)
@@ -125,7 +121,7 @@ class PromptCapability(AbstractCapability[Any]):
     async def prepare_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        """Add the prompt to one request. What any earlier hook adds is recorded in the history."""
+        """Add the prompt to one request. Added in any earlier hook, it would enter the history."""
         parameters = request_context.model_request_parameters
         if self._instructions:
             instructions = [*(parameters.instruction_parts or ()), *self._instructions]
@@ -139,12 +135,12 @@ def _led_by(standing: list[ModelMessage], history: list[ModelMessage]) -> list[M
     if not standing:
         return history
     if history and isinstance(first := history[0], ModelRequest) and not _is_standing(first):
-        system = list(takewhile(lambda part: isinstance(part, SystemPromptPart), first.parts))
+        system, others = split_leading(first.parts, lambda part: isinstance(part, SystemPromptPart))
         if system:
             head = ModelRequest(system, metadata={_STANDING: True})
-            history = [head, replace(first, parts=first.parts[len(system) :]), *history[1:]]
-    cut = len(list(takewhile(_is_standing, history)))
-    return [*history[:cut], *standing, *history[cut:]]
+            history = [head, replace(first, parts=others), *history[1:]]
+    earlier, rest = split_leading(history, _is_standing)
+    return [*earlier, *standing, *rest]
 
 
 def _mark_standing(message: ModelMessage) -> None:
@@ -181,9 +177,8 @@ def _tool(tool: PromptTool, unsupported: Unsupported) -> Tool[Any]:
             raise ModelRetry(str(error)) from None
 
     made: Tool[Any] = Tool.from_schema(fetch, tool.name, tool.description, tool.schema)
-    made.strict = (
-        False  # It would infer strict mode for an array of anything, which OpenAI refuses.
-    )
+    # Pydantic AI would infer strict mode for an array of anything, which OpenAI refuses.
+    made.strict = False
     # By default any JSON passes, and a call that is no object would end the run.
     made.function_schema.validator = SchemaValidator(core_schema.dict_schema())
     return made

@@ -1,7 +1,6 @@
 """Model contexts that wrap the one in which an agent keeps its conversation."""
 
 from collections.abc import Mapping
-from itertools import takewhile
 from typing import Any
 
 from autogen_core.model_context import ChatCompletionContext, UnboundedChatCompletionContext
@@ -9,8 +8,9 @@ from autogen_core.models import LLMMessage, SystemMessage, UserMessage
 
 from mcp_prompts_bridge import Prompt
 
+from .._leading import split_leading
+from .._parts import Unsupported
 from .._runs import OncePerRun
-from .._support import Unsupported
 from ._messages import ExactImage, to_messages
 
 
@@ -72,13 +72,12 @@ class PromptContext(TaskContext):
         await super().add_message(message)
 
     async def get_messages(self) -> list[LLMMessage]:
-        rendered = await self._renders.arender(self._run, dict)
+        rendered = await self._renders.arender(self._run)
         system, examples = (to_messages(p, unsupported=self._unsupported) for p in rendered.split())
-        conversation = await super().get_messages()
         # Some models take system messages only as one block at the start.
-        joined = list(takewhile(_is_system, conversation))
-        more_system = [message for message in joined if message not in system]
-        return [*system, *more_system, *examples, *conversation[len(joined) :]]
+        task_system, conversation = split_leading(await super().get_messages(), _is_system)
+        more_system = [message for message in task_system if message not in system]
+        return [*system, *more_system, *examples, *conversation]
 
     async def clear(self) -> None:
         self._run = _Run()

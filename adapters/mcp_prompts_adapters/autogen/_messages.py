@@ -10,7 +10,7 @@ from autogen_core.models import AssistantMessage, LLMMessage, SystemMessage, Use
 
 from mcp_prompts_bridge import Image, Message, RenderedPrompt, Role, Text
 
-from .._support import Media, Unsupported, carried, is_text
+from .._parts import Media, Unsupported, carried, is_text
 
 # AutoGen's clients label an image by its first bytes, and call every other format a JPEG.
 _IMAGE_TYPES = {"image/png", "image/jpeg", "image/gif", "image/webp"}

@@ -10,7 +10,8 @@ from pydantic import Field, model_serializer
 
 from mcp_prompts_bridge import RenderedPrompt
 
-from .._support import Unsupported, refuse_empty, transcript
+from .._parts import Unsupported, refuse_empty
+from .._text import transcript
 from ._messages import to_messages
 
 # Only a Swarm reads the target. It quotes this one in its error, which then says what to do.

@@ -9,7 +9,7 @@ from pydantic import RootModel
 
 from mcp_prompts_bridge import Bridge
 
-from .._support import Unsupported
+from .._parts import Unsupported
 from .._tools import Filters, PromptTool, kept_from_model, list_tools, result_text
 
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from crewai import BaseLLM
 from crewai.utilities.types import LLMMessage
 
-from mcp_prompts_bridge import Audio, Image, Message, RenderedPrompt, Role, Text
+from mcp_prompts_bridge import Image, Message, RenderedPrompt, Role, Text
 
 from .._openai import chat_part, responses_part
-from .._support import Media, Unsupported, carried, is_text, user_media
+from .._parts import Media, Unsupported, carried, is_text, user_media, user_media_but_audio
 
 CLOSING = Text("Respond to the messages above.")
 """The request that CrewAI works on where a prompt's own last message cannot be that."""
@@ -54,7 +54,7 @@ def carried_by(
             return False
         if provider in ("anthropic", "claude"):
             return role == "user" and isinstance(part, Image)
-        return user_media(role, part) and not (_uses_responses(llm) and isinstance(part, Audio))
+        return user_media_but_audio(role, part) if _uses_responses(llm) else user_media(role, part)
 
     return carried(rendered, f"CrewAI's {provider} client", carries, unsupported)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import takewhile
 from typing import Any, cast
 from uuid import uuid4
 
@@ -16,6 +15,7 @@ from crewai.core.providers.human_input import (
 
 from mcp_prompts_bridge import Message, Text
 
+from .._leading import split_leading
 from ._messages import CLOSING, native
 
 
@@ -59,8 +59,8 @@ class Splice:
 
     def _framed(self, before: str, after: str) -> list[Message]:
         """The closing user messages go inside CrewAI's words; system text and examples precede."""
-        closing = takewhile(lambda message: message.role == "user", reversed(self._messages))
-        cut = len(self._messages) - len(list(closing))
+        closing, _ = split_leading(self._messages[::-1], lambda message: message.role == "user")
+        cut = len(self._messages) - len(closing)
         parts = [part for message in self._messages[cut:] for part in message.parts] or [CLOSING]
         request = Message("user", (Text(before.strip()), *parts, Text(after.strip())))
         return [*self._messages[:cut], request]

@@ -19,7 +19,8 @@ from pydantic import PrivateAttr
 from mcp_prompts_bridge import ConfigError, Prompt, RenderedPrompt
 
 from .._inputs import InputPicker, Inputs
-from .._support import Unsupported, carried, no_media, refusal, refuse_empty, transcript
+from .._parts import Unsupported, carried, no_media, refusal, refuse_empty
+from .._text import transcript
 from ._messages import carried_by, survives_as_text
 from ._splice import Splice
 
@@ -55,7 +56,7 @@ def prompt_task(
         **options,
     )
     # Copies and replays tell tasks apart by a key, and nothing but order identifies a function.
-    taken = next(_function_numbers) if callable(inputs) else picker.keys
+    inputs_identity = next(_function_numbers) if callable(inputs) else picker.keys
     identity = (
         description,
         expected_output,
@@ -63,7 +64,7 @@ def prompt_task(
         prompt,
         prompt.version,
         dict(prompt.arguments),
-        taken,
+        inputs_identity,
     )
     key = sha256(repr(identity).encode()).hexdigest()
     task._recipe = _Recipe(prompt, picker, unsupported, task.description, key)
@@ -141,7 +142,7 @@ class PromptTask(Task):
     def _arguments(self) -> dict[str, Any]:
         # A kickoff without inputs skips interpolation; it must not inherit the last one's values.
         values = self._values if self._kickoff is get_crew_context() else {}
-        return self._recipe.picker.pick(values, values)
+        return self._recipe.picker.pick(values)
 
     @contextmanager
     def _running(self, rendered: RenderedPrompt, agent: BaseAgent | None) -> Iterator[None]:

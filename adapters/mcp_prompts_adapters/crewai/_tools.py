@@ -10,8 +10,8 @@ from pydantic import PrivateAttr
 
 from mcp_prompts_bridge import Bridge
 
+from .._parts import Unsupported
 from .._schema_model import schema_model
-from .._support import Unsupported
 from .._tools import BadCallError, Filters, PromptTool, list_tools, result_text
 
 

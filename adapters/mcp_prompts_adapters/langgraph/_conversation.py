@@ -50,9 +50,10 @@ class Conversation:
         clear = RemoveMessage(REMOVE_ALL_MESSAGES)
         keep_from_stream([clear, *whole], self._config)
         reducer = reducer_of(self._channels.get(self._key))
-        if reducer is None:
+        if reducer is None:  # The update replaces the list.
             return {self._key: [*whole, *replies]}
-        if whole != [*self._stored, *added]:
+        appending_misplaces_system_text = whole != [*self._stored, *added]
+        if appending_misplaces_system_text:
             # Only replacing the list moves system text ahead, and that must undo no other update.
             if is_add_messages(reducer):
                 if runs_alone(self._channels) or writes_first(self._channels, self._config):
@@ -63,7 +64,10 @@ class Conversation:
 
     def _messages(self, value: Any) -> list[BaseMessage]:
         if value and not isinstance(value, list | tuple):
-            raise self._refusal(f"the key {self._key!r} must hold a list of messages.")
+            raise self._refusal(
+                f"the key {self._key!r} must hold a list of messages. "
+                "Make it one, or name another with output_key=."
+            )
         return convert_to_messages(value or [])
 
     def _refusal(self, reason: str) -> ConfigError:

@@ -6,9 +6,10 @@ from uuid import NAMESPACE_OID, uuid5
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
-from mcp_prompts_bridge import Audio, Image, Message, Part, RenderedPrompt, Role, Text
+from mcp_prompts_bridge import Audio, Image, Message, Part, RenderedPrompt, Text
 
-from .._support import AUDIO_FORMATS, Media, Unsupported, carried, is_text, user_media
+from .._leading import split_leading
+from .._parts import AUDIO_FORMATS, Unsupported, carried, is_text, user_media, user_media_but_audio
 
 _CLASSES = {"system": SystemMessage, "user": HumanMessage, "assistant": AIMessage}
 
@@ -27,7 +28,7 @@ def messages_for(
     # ChatOpenAI drops audio without a word whenever it picks the Responses API.
     picks_responses = getattr(model, "_use_responses_api", None)
     if picks_responses and picks_responses(getattr(model, "kwargs", {})):
-        messages = carried(rendered, "ChatOpenAI on Responses", _user_media_but_audio, unsupported)
+        messages = carried(rendered, "ChatOpenAI on Responses", user_media_but_audio, unsupported)
     else:
         messages = carried(rendered, "LangChain", user_media, unsupported)
     return [_CLASSES[message.role](_content(message)) for message in messages]
@@ -40,9 +41,7 @@ def system_id(message: BaseMessage) -> str:
 
 def split_system(messages: Sequence[BaseMessage]) -> tuple[list[BaseMessage], list[BaseMessage]]:
     """The leading system messages, and the rest."""
-    others = (i for i, message in enumerate(messages) if not isinstance(message, SystemMessage))
-    cut = next(others, len(messages))
-    return list(messages[:cut]), list(messages[cut:])
+    return split_leading(messages, lambda message: isinstance(message, SystemMessage))
 
 
 def split_history(history: Sequence[BaseMessage]) -> tuple[list[BaseMessage], list[BaseMessage]]:
@@ -55,14 +54,10 @@ def split_history(history: Sequence[BaseMessage]) -> tuple[list[BaseMessage], li
     return system, conversation
 
 
-def leading(prompt: Sequence[BaseMessage], history: Sequence[BaseMessage]) -> list[BaseMessage]:
+def led_by(prompt: Sequence[BaseMessage], history: Sequence[BaseMessage]) -> list[BaseMessage]:
     """A request in which a standing prompt follows nothing but the application's system text."""
     system, conversation = split_history(history)
     return [*system, *prompt, *conversation]
-
-
-def _user_media_but_audio(role: Role, part: Media) -> bool:
-    return user_media(role, part) and not isinstance(part, Audio)
 
 
 def _content(message: Message) -> str | list[str | dict[str, Any]]:

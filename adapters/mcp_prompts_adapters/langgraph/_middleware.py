@@ -12,9 +12,9 @@ from langgraph.channels import UntrackedValue
 from mcp_prompts_bridge import Prompt, RenderedPrompt
 
 from .._inputs import InputPicker, Inputs
+from .._parts import Unsupported
 from .._runs import OncePerRun
-from .._support import Unsupported
-from ._messages import leading, messages_for
+from ._messages import led_by, messages_for
 
 _RUN_KEY = "mcp_prompts_run"
 _numbers = itertools.count(1)
@@ -76,12 +76,12 @@ class PromptMiddleware(AgentMiddleware[Any, Any]):
 
     def _arguments(self, request: ModelRequest[Any]) -> dict[str, Any]:
         context = getattr(request.runtime, "context", None)
-        return self._picker.pick(request.state, request.state, context)
+        return self._picker.pick(request.state, scopes=[request.state, context])
 
     def _led(self, request: ModelRequest[Any], rendered: RenderedPrompt) -> ModelRequest[Any]:
         # Not in `system_message`, which later middleware may replace.
         prompt = messages_for(request.model, rendered, self._unsupported)
-        return request.override(messages=cast(Any, leading(prompt, request.messages)))
+        return request.override(messages=cast(Any, led_by(prompt, request.messages)))
 
 
 def _run_of(request: ModelRequest[Any]) -> object:

@@ -13,10 +13,10 @@ from mcp_prompts_bridge import ConfigError, Prompt, RenderedPrompt
 
 from .._inputs import InputPicker, Inputs
 from .._names import safe_name
-from .._support import Unsupported, refuse_empty
+from .._parts import Unsupported, refuse_empty
 from ._asking import render_asking
 from ._conversation import Conversation, Update
-from ._messages import leading, messages_for
+from ._messages import led_by, messages_for
 
 
 def prompt_node(
@@ -91,7 +91,7 @@ class _Node:
             context = get_runtime().context
         except (AttributeError, KeyError):  # Invoked on its own, outside a graph.
             context = None
-        return self.picker.pick(state, state, context, allow_missing=self.asks)
+        return self.picker.pick(state, scopes=[state, context], allow_missing=self.asks)
 
     def _messages(self, rendered: RenderedPrompt) -> list[BaseMessage]:
         if self.model is not None and not self.standing:
@@ -100,7 +100,7 @@ class _Node:
 
     def _request(self, conversation: Conversation, prompt: list[BaseMessage]) -> list[BaseMessage]:
         if self.standing:
-            return leading(prompt, conversation.history)
+            return led_by(prompt, conversation.history)
         return conversation.joined_by(prompt)
 
     def _update(self, conversation: Conversation, prompt: list[BaseMessage], reply: Any) -> Update:

@@ -10,13 +10,14 @@ from pydantic import InstanceOf
 
 from mcp_prompts_bridge import Prompt
 
-from .._declared import declared_now, info_if_available, taken
+from .._declared import declared_now, info_if_available, values_for
 from .._inputs import InputPicker, Inputs
 from .._names import safe_names
-from .._support import Unsupported
+from .._parts import Unsupported
 from ._messages import to_messages
 
 _RESERVED = ("self", "stop")
+"""The names that LangChain does not take for a template's variables."""
 
 
 def prompt_template(
@@ -81,6 +82,6 @@ class McpPromptTemplate(BaseChatPromptTemplate):
 
     def _arguments(self, keys: list[str], values: Mapping[str, Any]) -> dict[str, Any]:
         partials = self._merge_partial_and_user_variables()
-        known = taken(keys, partials, _RESERVED) | taken(keys, values, _RESERVED)
+        known = values_for(keys, partials, _RESERVED) | values_for(keys, values, _RESERVED)
         call = {**partials, **values, **known}
-        return self.picker.pick(call, call) if self.picker else known
+        return self.picker.pick(call) if self.picker else known

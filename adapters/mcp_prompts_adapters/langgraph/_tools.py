@@ -11,7 +11,7 @@ from langgraph.types import Command
 
 from mcp_prompts_bridge import Bridge, RenderedPrompt
 
-from .._support import Unsupported, is_text
+from .._parts import Unsupported, is_text
 from .._tools import BadCallError, Filters, PromptTool, list_tools, result_text
 from ._channels import channels_of, value_of
 from ._messages import to_messages

@@ -21,7 +21,7 @@ from mcp_prompts_bridge import Bridge, Prompt, RenderedPrompt
 
 from .._inputs import Inputs
 from .._names import safe_name
-from .._support import Unsupported, refuse_empty
+from .._parts import Unsupported, refuse_empty
 from .._tools import Filters, correctable, kept_from_model, list_tools, result_text
 from ._history import to_chat_history
 from ._markup import from_markup, to_markup
@@ -30,7 +30,8 @@ from ._signature import RESERVED, Signature
 Settings: TypeAlias = PromptExecutionSettings | Sequence[PromptExecutionSettings] | None
 
 # A model sees "plugin-function" in at most 64 characters, so neither name may take them all.
-_FULL_NAME, _ONE_NAME = 64, 48
+_LONGEST_PAIR = 64
+_LONGEST_NAME = 48
 
 _supplied: ContextVar[list[str] | None] = ContextVar("supplied", default=None)
 """The names that a model gave values for, if it picked the function that is running."""
@@ -184,7 +185,7 @@ def prompt_function(
         settings: Execution settings, which those of an invocation override.
         unsupported: "describe" sends a line of text for a part that cannot be carried.
     """
-    signature = Signature.look_up(prompt, safe_name(name or prompt.name, _ONE_NAME), inputs)
+    signature = Signature.look_up(prompt, safe_name(name or prompt.name, _LONGEST_NAME), inputs)
     return _function(signature, run, settings, unsupported)
 
 
@@ -206,8 +207,8 @@ def prompt_plugin(
     """
     if plugin_name in bridge.servers:
         filters.setdefault("server", plugin_name)
-    plugin_name = safe_name(plugin_name or "prompts", _ONE_NAME)
-    room = _FULL_NAME - len(f"{plugin_name}-")
+    plugin_name = safe_name(plugin_name or "prompts", _LONGEST_NAME)
+    room = _LONGEST_PAIR - len(f"{plugin_name}-")
     functions = [
         _function(Signature(tool), run, settings, unsupported)
         for tool in list_tools(bridge, arguments, reserved=RESERVED, max_length=room, **filters)

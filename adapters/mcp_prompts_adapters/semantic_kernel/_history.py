@@ -15,8 +15,9 @@ from semantic_kernel.contents.binary_content import BinaryContent
 
 from mcp_prompts_bridge import Audio, Image, Message, Part, RenderedPrompt, Text
 
+from .._leading import split_leading
 from .._openai import chat_part
-from .._support import Unsupported, carried, is_text, user_media
+from .._parts import Unsupported, carried, is_text, user_media
 
 
 # Semantic Kernel's own audio and binary items become parts that Chat Completions refuses.
@@ -50,12 +51,11 @@ def to_chat_history(
         [_convert(message) for message in carried(half, "Semantic Kernel", user_media, unsupported)]
         for half in rendered.split()
     )
-    earlier = list(after)
     instructing = (AuthorRole.SYSTEM, AuthorRole.DEVELOPER)
-    cut = next((i for i, m in enumerate(earlier) if m.role not in instructing), len(earlier))
-    known = {message.content for message in earlier[:cut]}
+    instructions, turns = split_leading(list(after), lambda message: message.role in instructing)
+    known = {message.content for message in instructions}
     system = [message for message in system if message.content not in known]
-    return ChatHistory(messages=[*earlier[:cut], *system, *earlier[cut:], *task])
+    return ChatHistory(messages=[*instructions, *system, *turns, *task])
 
 
 def _convert(message: Message) -> ChatMessageContent:

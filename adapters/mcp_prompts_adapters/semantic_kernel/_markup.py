@@ -46,6 +46,7 @@ def from_markup(markup: str, original: RenderedPrompt) -> RenderedPrompt:
         return Message(cast(Role, role), tuple(media.get(p) or Text(unescape(p)) for p in pieces))
 
     messages = []
+    # The split gives text outside any tag, then a role and a body, and so on.
     pieces = iter(_MESSAGE.split(markup))
     for outside in pieces:
         if outside.strip():

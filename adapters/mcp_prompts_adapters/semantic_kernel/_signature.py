@@ -9,7 +9,7 @@ from semantic_kernel.functions import KernelArguments, KernelParameterMetadata
 
 from mcp_prompts_bridge import Prompt, PromptInfo
 
-from .._declared import declared_now, info_if_available, taken
+from .._declared import declared_now, info_if_available, values_for
 from .._inputs import InputPicker, Inputs
 from .._tools import PromptTool, property_schema
 
@@ -55,8 +55,8 @@ class Signature:
     async def from_application(self, arguments: KernelArguments) -> dict[str, Any]:
         """What `inputs=` names, or else the declared arguments under their own or safe names."""
         if self._inputs is not None:
-            return self._picker.pick(arguments, arguments)
-        return taken(await self._declared(), arguments, RESERVED)
+            return self._picker.pick(arguments)
+        return values_for(await self._declared(), arguments, RESERVED)
 
     def from_model(self, supplied: Mapping[str, Any]) -> dict[str, Any]:
         """What a model supplied, and never a value for a bound argument."""

@@ -10,7 +10,8 @@ from semantic_kernel.prompt_template.prompt_template_base import PromptTemplateB
 from mcp_prompts_bridge import ConfigError, Prompt
 
 from .._inputs import InputPicker, Inputs
-from .._support import Unsupported, one_string
+from .._parts import Unsupported
+from .._text import one_string
 
 
 class PromptTemplate(PromptTemplateBase):
@@ -39,7 +40,7 @@ class PromptTemplate(PromptTemplateBase):
     async def render(self, kernel: Kernel, arguments: KernelArguments | None = None) -> str:
         """The prompt's text, as it is."""
         arguments = arguments or KernelArguments()
-        rendered = await self._prompt.arender(self._picker.pick(arguments, arguments))
+        rendered = await self._prompt.arender(self._picker.pick(arguments))
         instead = "to_chat_history or prompt_function"
         return one_string(rendered, "PromptTemplate", instead, self._unsupported)
 

@@ -1,4 +1,4 @@
-"""The one rule for parts that a framework cannot carry: refuse, or describe. Never drop."""
+"""Which parts a framework carries, and the rule for the rest: refuse or describe, never drop."""
 
 from collections.abc import Callable
 from typing import Literal, TypeAlias
@@ -27,6 +27,21 @@ AUDIO_FORMATS: dict[str, Literal["wav", "mp3"]] = {"audio/wav": "wav", "audio/mp
 def user_media(role: Role, part: Media) -> bool:
     """What most frameworks carry: media in user messages, and audio as WAV or MP3."""
     return role == "user" and (not isinstance(part, Audio) or part.mime_type in AUDIO_FORMATS)
+
+
+def user_media_but_audio(role: Role, part: Media) -> bool:
+    """What a client of OpenAI's Responses API carries."""
+    return user_media(role, part) and not isinstance(part, Audio)
+
+
+def user_media_with_files(*prefixes: str) -> Carries:
+    """`user_media`, for a framework that knows only files whose type has one of `prefixes`."""
+
+    def carries(role: Role, part: Media) -> bool:
+        is_unknown_file = isinstance(part, File) and not part.mime_type.startswith(prefixes)
+        return user_media(role, part) and not is_unknown_file
+
+    return carries
 
 
 def no_media(role: Role, part: Media) -> bool:
@@ -62,31 +77,6 @@ def carried(
         Message(message.role, tuple([checked(message.role, part) for part in message.parts]))
         for message in rendered.messages
     ]
-
-
-def as_text(rendered: RenderedPrompt, slot: str, unsupported: Unsupported) -> str:
-    """The messages as one string, without their roles."""
-    return "\n\n".join(message.text for message in carried(rendered, slot, no_media, unsupported))
-
-
-def transcript(rendered: RenderedPrompt, slot: str, unsupported: Unsupported) -> str:
-    """The messages as one string, with their roles named unless all are the user's."""
-    if all(message.role == "user" for message in rendered.messages):
-        return as_text(rendered, slot, unsupported)
-    messages = carried(rendered, slot, no_media, unsupported)
-    return "\n\n".join(f"{message.role}: {message.text}" for message in messages)
-
-
-def one_string(rendered: RenderedPrompt, slot: str, instead: str, unsupported: Unsupported) -> str:
-    """The prompt for a `slot` that takes one string of one role. The error points to `instead`."""
-    has_media = not all(map(is_text, rendered.messages))
-    has_roles = len({message.role for message in rendered.messages}) > 1
-    if has_roles or (has_media and unsupported != "describe"):
-        excess = "messages of several roles" if has_roles else "media"
-        raise refusal(
-            rendered, f"{slot} is one string, but this prompt has {excess}. Use {instead}."
-        )
-    return as_text(rendered, slot, unsupported)
 
 
 def refuse_empty(rendered: RenderedPrompt) -> None:
