@@ -26,14 +26,15 @@ _CLIENT_FOLDERS = frozenset(
     ]
 )
 _VARIABLE = re.compile(
-    r"\$\$\{"
-    r"|\$\{(?i:env:(?!-))?(?P<name>[A-Za-z_][\w.()-]*+|/)"
-    r"(?::-(?P<default>(?:[^{}]|\{[^{}]*+\})*+))?\}"
-    r"|\{env:(?P<opencode>\w++)\}"
-    r"|\$\{\{ *+secrets\.(?P<continue>\w++) *+\}\}"
-    r"|(?P<foreign>\$\{[a-z]\w*+:[^{}]*+\}|\$\{\{[^{}]*+\}\}|\{file:[^{}]++\})"
+    r"\$\$\{"  # $${, which stands for a literal ${
+    r"|\$\{(?i:env:(?!-))?(?P<name>[A-Za-z_][\w.()-]*+|/)"  # ${NAME} or ${env:NAME},
+    r"(?::-(?P<default>(?:[^{}]|\{[^{}]*+\})*+))?\}"  # perhaps with :-default
+    r"|\{env:(?P<opencode>\w++)\}"  # {env:NAME}
+    r"|\$\{\{ *+secrets\.(?P<continue>\w++) *+\}\}"  # ${{ secrets.NAME }}
+    r"|(?P<foreign>\$\{[a-z]\w*+:[^{}]*+\}|\$\{\{[^{}]*+\}\}|\{file:[^{}]++\})"  # ${input:id} etc.
 )
 _BARE_VARIABLE = re.compile(r"\$([A-Za-z_]\w*)")
+# A line of an envFile: the name, and its value in double quotes, in single ones or bare.
 _ASSIGNMENT = re.compile(
     r"""\s*(?:export\s+)?([\w.-]+)\s*=\s*+(?:"([^"]*)"|'([^']*)'|(?!["'])(\S*+(?:\s++[^\s#]\S*+)*+))"""
     r"\s*(?:#.*)?"
@@ -65,6 +66,10 @@ class Project:
             "pathSeparator": os.sep,
             "/": os.sep,
         }
+
+    def is_geminis(self, entry: dict[str, Any]) -> bool:
+        """Whether an entry was written for Gemini, to judge by its folder or its spelling."""
+        return self.client == ".gemini" or "httpUrl" in entry
 
     def expand(self, value: Any) -> Any:
         """`value` with the variables in each text replaced, in one pass."""
