@@ -43,7 +43,10 @@ def lock(target: Target, names: Sequence[str], server: str | None, file: Path | 
     path = _path(target, file)
     with spinner():
         report = write_lock(target.bridge(lock=None), path, names, server=server)
-    _show(target, report, path, f"Locked {_count(report.locked, 'prompt')} in {path}.")
+    if target.json:
+        _show_json(report, path, report.locked)
+    else:
+        _show(report, f"Locked {_count(report.locked, 'prompt')} in {path}.")
 
 
 @click.command()
@@ -64,6 +67,19 @@ def check(
     path = _path(target, file)
     with spinner():
         report = check_lock(target.bridge(lock=None), path, names, server=server)
+    if target.json:
+        _show_json(report, path, report.checked)
+    else:
+        _show(report, _verdict(report, path, strict))
+    if report.changes or (strict and report.warnings):
+        raise SystemExit(1)
+
+
+def _path(target: Target, file: Path | None) -> Path:
+    return file or Path(target.settings.get("lock") or "prompts.lock")
+
+
+def _verdict(report: "CheckReport", path: Path, strict: bool) -> str:
     if report.changes:
         breaking = sum(bool(change.breaking) for change in report.changes)
         summary = (
@@ -74,22 +90,15 @@ def check(
         summary = f"No changes in {_count(report.checked, 'prompt')}."
     if strict and report.warnings:
         summary += f" --strict fails on {_count(len(report.warnings), 'warning')}."
-    _show(target, report, path, summary)
-    if report.changes or (strict and report.warnings):
-        raise SystemExit(1)
+    return summary
 
 
-def _path(target: Target, file: Path | None) -> Path:
-    return file or Path(target.settings.get("lock") or "prompts.lock")
+def _show_json(report: "LockReport | CheckReport", path: Path, prompts: int) -> None:
+    changes, warnings = list(map(asdict, report.changes)), list(map(asdict, report.warnings))
+    echo_json({"lock": str(path), "prompts": prompts, "changes": changes, "warnings": warnings})
 
 
-def _show(target: Target, report: "LockReport | CheckReport", path: Path, summary: str) -> None:
-    if target.json:
-        changes, warnings = (list(map(asdict, items)) for items in report[1:])
-        echo_json(
-            {"lock": str(path), "prompts": report[0], "changes": changes, "warnings": warnings}
-        )
-        return
+def _show(report: "LockReport | CheckReport", summary: str) -> None:
     for change in report.changes:
         echo(f"{_label(change)}: {change.kind}", bold=True)
         for reason in change.breaking:

@@ -9,9 +9,9 @@ from .._errors import ConfigError, PromptNotFoundError, suggest
 from .diff import Change, changes_between, counterparts
 from .entry import Entry, Key, is_undescribed, messages_of
 from .file import Lockfile, NothingToKeep, in_order, read_lock, save_lock
-from .lint import Finding, lint, todays_date
+from .lint import Finding, date_warnings, lint
 from .samples import Sampler, configured_samples
-from .snapshot import REJECTS, VARIES, Catalog, Snapshot, catalog_of, for_each, take
+from .snapshot import REJECTS, VARIES, Inventory, Snapshot, for_each, inventory_of, take_snapshot
 
 if TYPE_CHECKING:
     from .._bridge import Bridge
@@ -53,21 +53,22 @@ def write_lock(
 
     If a source cannot be asked, it raises and writes nothing.
     """
-    names = {names} if isinstance(names, str) else set(names)
-    is_whole, path = not names and server is None, os.path.expanduser(path)
+    names = _name_set(names)
+    is_whole = not names and server is None
+    path = os.path.expanduser(path)
     try:
         old = read_lock(path)
     except NothingToKeep:
         if not is_whole and os.path.exists(path) and os.path.getsize(path):
-            raise
+            raise  # A merge conflict, whose other entries would be lost.
         old = Lockfile()
-    with catalog_of(bridge, server) as catalog:
-        is_wanted = _selection(catalog, old, names, server)
-        samplers = _only(catalog.samplers, is_wanted)
+    with inventory_of(bridge, server) as inventory:
+        is_wanted = _selection(inventory, old, names, server)
+        samplers = _only(inventory.samplers, is_wanted)
         for sampler in samplers.values():
             _check_sample_names(sampler)
         snapshots = for_each(
-            samplers, lambda k: take(samplers[k], old.entries.get(k), repeat=False)
+            samplers, lambda k: take_snapshot(samplers[k], old.entries.get(k), repeat=False)
         )
         ended = time.monotonic()
     _sample_again(bridge, server, snapshots, ended + _PAUSE)
@@ -75,13 +76,13 @@ def write_lock(
     fresh = {key: snapshot.entry() for key, snapshot in snapshots.items()}
     entries = _only(old.entries, lambda key: not is_wanted(key)) | fresh
     save_lock(Lockfile(entries, is_whole or old.is_complete), path)
-    warnings = list(_unused_samples(bridge, catalog)) if is_whole else []
+    warnings = list(_unused_samples(bridge, inventory)) if is_whole else []
     for key in sorted(snapshots, key=in_order):
         if reason := snapshots[key].definition_only:
             advice = " Give it samples in its server's entry." if reason == REJECTS else ""
             warnings.append(Finding(*key, f"locked by definition only, because {reason}.{advice}"))
         else:
-            warnings += todays_date(snapshots[key])
+            warnings += date_warnings(snapshots[key])
     changes = changes_between(_only(old.entries, is_wanted), fresh) if old.entries else []
     return LockReport(len(fresh), changes, warnings)
 
@@ -97,16 +98,18 @@ def check_lock(
 
     Raises if the lock cannot be read or a source cannot be asked.
     """
-    names = {names} if isinstance(names, str) else set(names)
+    names = _name_set(names)
     lock = read_lock(path)
-    with catalog_of(bridge, server) as catalog:
-        is_wanted = _selection(catalog, lock, names, server)
-        locked, samplers = _only(lock.entries, is_wanted), _only(catalog.samplers, is_wanted)
-        if not (lock.is_complete or names):
-            known = {key[:2] for key in locked}
-            samplers = _only(samplers, lambda key: key[:2] in known)
+    with inventory_of(bridge, server) as inventory:
+        is_wanted = _selection(inventory, lock, names, server)
+        locked, samplers = _only(lock.entries, is_wanted), _only(inventory.samplers, is_wanted)
+        if not (lock.is_complete or names):  # A prompt that this lock lacks is no news.
+            known = {key.unversioned for key in locked}
+            samplers = _only(samplers, lambda key: key.unversioned in known)
         earlier = {key: locked[old] for key, old in counterparts(locked, samplers).items()}
-        snapshots = for_each(samplers, lambda k: take(samplers[k], earlier.get(k), repeat=True))
+        snapshots = for_each(
+            samplers, lambda k: take_snapshot(samplers[k], earlier.get(k), repeat=True)
+        )
         findings = for_each(samplers, lambda key: lint(snapshots[key]))
 
     live = {key: snapshot.entry() for key, snapshot in snapshots.items()}
@@ -134,28 +137,32 @@ def _sample_again(
 
     async def agrees(key: Key) -> bool:
         for arguments, rendered in snapshots[key].renders:
-            again = await catalog.samplers[key].render(arguments)
+            again = await inventory.samplers[key].render(arguments)
             if not again or messages_of(again.rendered) != messages_of(rendered):
                 return False
         return True
 
-    with catalog_of(bridge, server) as catalog:
+    with inventory_of(bridge, server) as inventory:
         time.sleep(max(0, not_before - time.monotonic()))
-        agreed = for_each(_only(catalog.samplers, doubtful.__contains__), agrees)
+        agreed = for_each(_only(inventory.samplers, doubtful.__contains__), agrees)
     for key in doubtful:
         if not agreed.get(key):
             snapshots[key].definition_only = VARIES
 
 
+def _name_set(names: Iterable[str]) -> set[str]:
+    return {names} if isinstance(names, str) else set(names)
+
+
 def _selection(
-    catalog: Catalog, lock: Lockfile, names: Collection[str], server: str | None
+    inventory: Inventory, lock: Lockfile, names: Collection[str], server: str | None
 ) -> Callable[[Key], bool]:
     """Which prompts a command is about. A name that selects nothing is an error."""
 
     def is_wanted(key: Key) -> bool:
-        return server in (None, key.server) and key[:2] not in catalog.disabled
+        return server in (None, key.server) and key.unversioned not in inventory.disabled
 
-    known = {key.name for key in (*catalog.samplers, *lock.entries) if is_wanted(key)}
+    known = {key.name for key in (*inventory.samplers, *lock.entries) if is_wanted(key)}
     for name in sorted(names):
         if name not in known:
             reason = f"there is no such enabled prompt.{suggest(name, sorted(known))}"
@@ -168,6 +175,7 @@ def _only(items: Mapping[Key, T], is_wanted: Callable[[Key], bool]) -> dict[Key,
 
 
 def _check_sample_names(sampler: Sampler) -> None:
+    """Refuse a configured sample with an argument that no version of the prompt declares."""
     found = sampler.found
     versions = found.listing.versions[found.info.name]
     for sample in configured_samples(found, sampler.limits) or ():
@@ -179,8 +187,8 @@ def _check_sample_names(sampler: Sampler) -> None:
             raise ConfigError(reason, server=found.info.server, prompt=found.info.name)
 
 
-def _unused_samples(bridge: "Bridge", catalog: Catalog) -> Iterable[Finding]:
-    known = {key[:2] for key in catalog.samplers} | catalog.disabled
+def _unused_samples(bridge: "Bridge", inventory: Inventory) -> Iterable[Finding]:
+    known = {key.unversioned for key in inventory.samplers} | inventory.disabled
     for server in bridge._settings.servers:
         for name in server.samples:
             if (server.name, name) not in known:
@@ -190,11 +198,13 @@ def _unused_samples(bridge: "Bridge", catalog: Catalog) -> Iterable[Finding]:
 
 
 def _has_new_sample(sampler: Sampler, locked: Entry) -> bool:
+    """Whether the config has a sample whose values no locked one has."""
     declared = {argument.name for argument in sampler.found.info.arguments}
-    return not all(
-        any(
+
+    def is_locked(given: Mapping[str, str]) -> bool:
+        return any(
             all(sample.arguments.get(name) == given[name] for name in declared & given.keys())
             for sample in locked.samples
         )
-        for given in configured_samples(sampler.found, sampler.limits) or ()
-    )
+
+    return not all(map(is_locked, configured_samples(sampler.found, sampler.limits) or ()))

@@ -1,7 +1,7 @@
 """Keep secrets out of the lockfile and its diffs. A false alarm costs only readability."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 from .._info import PromptInfo
@@ -15,6 +15,7 @@ from .entry import Digest, Json, Sample, messages_of, wire_text
 _SHORTEST_CREDENTIAL = 8
 _SECRET_WORD = r"(?:password|passwd|passphrase|secret|token|credentials?|api[_ -]?key)"
 _SECRET_NAME = re.compile(rf"{_SECRET_WORD}$|^authorization$", re.IGNORECASE)
+# As in `password = hunter22`: a value of eight characters or more, with a digit.
 _ASSIGNMENT = re.compile(rf"{_SECRET_WORD}[\"' ]{{0,3}}[:=][\"' ]{{0,3}}(?=\S{{0,40}}\d)\S{{8}}")
 
 
@@ -50,12 +51,12 @@ class Concealer:
     def knowing(self, prompt: PromptInfo) -> "Concealer":
         """One that also knows the prompt's secret defaults, which its messages may show."""
         secret = (a for a in prompt.arguments if a.default and _SECRET_NAME.search(a.name))
-        concealer = Concealer()
+        concealer = Concealer()  # Not as its argument: a default is a secret however short.
         concealer._credentials = self._credentials | {wire_text(a.default) for a in secret}
         return concealer
 
     def sample(
-        self, arguments: Mapping[str, str], rendered: RenderedPrompt, configured: Iterable[str]
+        self, arguments: Mapping[str, str], rendered: RenderedPrompt, configured: Container[str]
     ) -> Sample:
         """A sample; if it holds a secret, with only its roles left readable.
 

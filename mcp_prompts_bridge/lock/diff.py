@@ -10,6 +10,7 @@ from .entry import Digest, Entry, Json, Key
 from .file import in_order, spelt_out
 
 _CONTEXT = 2
+_HEADER_LINES = 3  # Of a unified diff: ---, +++ and the first @@.
 # difflib is quadratic at worst, so a longer stretch is shown as removed and then added.
 _MOST_LINES_TO_ALIGN = 10_000
 
@@ -31,8 +32,12 @@ class Change:
 def counterparts(old: Iterable[Key], new: Iterable[Key]) -> dict[Key, Key]:
     """The old prompt that each new one continues: itself, or else its highest old version."""
     known = set(old)
-    highest = {key[:2]: key for key in sorted(known, key=in_order)}
-    return {key: key if key in known else highest[key[:2]] for key in new if key[:2] in highest}
+    highest = {key.unversioned: key for key in sorted(known, key=in_order)}
+    return {
+        key: key if key in known else highest[key.unversioned]
+        for key in new
+        if key.unversioned in highest
+    }
 
 
 def changes_between(
@@ -74,20 +79,24 @@ def _changed_roles(old: Sequence[Json], new: Sequence[Json]) -> Iterator[str]:
     """A message that only moved, because another came or went, has not changed its role."""
     head, tail = _common_ends(old, new)
     was, now = old[head : len(old) - tail], new[head : len(new) - tail]
-    pairs: Iterable[tuple[Json | None, Json]]
-    if len(was) == len(now):
-        pairs = zip(was, now, strict=True)
-    else:
-        roles = {(Digest.of(m["parts"]).hex, m["role"]) for m in was}
-        by_content = {Digest.of(m["parts"]).hex: m for m in was}
-        contents = [Digest.of(m["parts"]).hex for m in now]
-        pairs = (
-            (None if (content, m["role"]) in roles else by_content.get(content), m)
-            for content, m in zip(contents, now, strict=True)
-        )
-    for number, (before, after) in enumerate(pairs, head + 1):
-        if before and before["role"] != after["role"]:
-            yield f"the role of message {number} changed from {before['role']} to {after['role']}"
+    former_roles = [message["role"] for message in was]
+    if len(was) != len(now):
+        former_roles = _roles_by_content(was, now)
+    for number, (former, message) in enumerate(zip(former_roles, now, strict=True), head + 1):
+        if former != message["role"]:
+            yield f"the role of message {number} changed from {former} to {message['role']}"
+
+
+def _roles_by_content(old: Sequence[Json], new: Sequence[Json]) -> list[str]:
+    """For each new message, the role that its content had. Its own, if the content is new."""
+    held: dict[str, list[str]] = {}
+    for message in old:
+        held.setdefault(Digest.of(message["parts"]).hex, []).append(message["role"])
+    former = []
+    for message in new:
+        roles = held.get(Digest.of(message["parts"]).hex, [message["role"]])
+        former.append(message["role"] if message["role"] in roles else roles[-1])
+    return former
 
 
 def _lines(key: Key, entry: Entry) -> list[str]:
@@ -116,7 +125,7 @@ def _content(parts: Digest | list[Json]) -> Iterator[str]:
         if "text" not in part:
             yield f"({_fields(part)})"
             continue
-        yield from (f"| {line.removesuffix(chr(10))}" for line in part["text"])
+        yield from ("| " + line.removesuffix("\n") for line in part["text"])
         if not part["text"] or part["text"][-1].endswith("\n"):
             yield "|"
 
@@ -140,7 +149,7 @@ def _diff(old: list[str], new: list[str]) -> Iterator[str]:
     if max(len(old), len(new)) > _MOST_LINES_TO_ALIGN:
         lines = [f"-{line}" for line in old] + [f"+{line}" for line in new]
     else:
-        lines = islice(unified_diff(old, new, n=_CONTEXT), 3, None)
+        lines = islice(unified_diff(old, new, n=_CONTEXT), _HEADER_LINES, None)
     for line in lines:
         visible = spelt_out(line[1:]).replace("\r", "\\r").replace("\n", "\\n")
         yield "@ ..." if line[0] == "@" else f"{line[0]} {visible}"
@@ -150,4 +159,6 @@ def _common_ends(old: Sequence[Any], new: Sequence[Any]) -> tuple[int, int]:
     """How many items the two share at the start, and how many more at the end."""
     shortest = min(len(old), len(new))
     head = next((i for i in range(shortest) if old[i] != new[i]), shortest)
-    return head, next((i for i in range(shortest - head) if old[~i] != new[~i]), shortest - head)
+    rest = shortest - head
+    tail = next((i for i in range(rest) if old[-1 - i] != new[-1 - i]), rest)
+    return head, tail

@@ -25,6 +25,11 @@ class Key(NamedTuple):
     def of(cls, prompt: PromptInfo) -> "Key":
         return cls(prompt.server, prompt.name, prompt.version)
 
+    @property
+    def unversioned(self) -> tuple[str, str]:
+        """The server and the name, which all versions of a prompt share."""
+        return self.server, self.name
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Digest:

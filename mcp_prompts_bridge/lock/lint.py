@@ -29,7 +29,8 @@ async def lint(snapshot: Snapshot) -> list[Finding]:
     prompt = found.info
     messages = [] if is_undescribed(found) else list(_in_listing(prompt))
     for place, text in _texts(snapshot):
-        messages += (f"it has {x} in {place}." for x in (find_hidden(text), find_secret(text)) if x)
+        findings = filter(None, (find_hidden(text), find_secret(text)))
+        messages += (f"it has {finding} in {place}." for finding in findings)
     for argument in prompt.arguments:
         if await _seems_unused(snapshot, argument):
             reason = "no value tried changes the messages"
@@ -37,7 +38,7 @@ async def lint(snapshot: Snapshot) -> list[Finding]:
     return [Finding(*Key.of(prompt), message) for message in dict.fromkeys(messages)]
 
 
-def todays_date(snapshot: Snapshot) -> list[Finding]:
+def date_warnings(snapshot: Snapshot) -> list[Finding]:
     """A warning for a clock too slow for two fetches to catch."""
     found = snapshot.sampler.found
     days = {time.strftime("%Y-%m-%d", now) for now in (time.localtime(), time.gmtime())}

@@ -40,8 +40,10 @@ class Render(NamedTuple):
 def configured_samples(found: Found, limits: Limits) -> list[Arguments] | None:
     """The samples that the server's entry gives for the prompt. None if it says false."""
     stated = found.server.settings.samples.get(found.info.name)
-    if stated is None or stated is False:
-        return None if stated is False else []
+    if stated is False:
+        return None
+    if stated is None:
+        return []
     try:
         samples = stated if isinstance(stated, list | tuple) else [stated]
         # JSON would write a config's 1.10 as 1.1.
@@ -104,17 +106,21 @@ class Sampler:
         self, given: Mapping[str, str], wanted: Iterable[ArgumentInfo]
     ) -> Render | None:
         lacking = [argument for argument in wanted if argument.name not in given]
-        first = {**given, **{argument.name: made_up(argument)[0] for argument in lacking}}
-        if (render := await self.render(first)) or not lacking or not self.found.server.is_remote:
+        invented = {**given, **{argument.name: made_up(argument)[0] for argument in lacking}}
+        render = await self.render(invented)
+        if render or not lacking or not self.found.server.is_remote:
             return render
         # MCP declares no types, so try the server's own suggestions, and then numbers.
         suggested = dict(given)
         for argument in lacking:
             suggested |= await self._suggestion(argument.name, suggested)
-        second = first | suggested
-        third = dict.fromkeys(first, "1") | suggested
-        render = await self.render(second) if second != first else None
-        return render or (await self.render(third) if third != second else None)
+        with_suggestions = invented | suggested
+        with_numbers = dict.fromkeys(invented, "1") | suggested
+        if with_suggestions != invented:
+            render = await self.render(with_suggestions)
+        if not render and with_numbers != with_suggestions:
+            render = await self.render(with_numbers)
+        return render
 
     async def _suggestion(self, name: str, chosen: Arguments) -> Arguments:
         with suppress(*REJECTIONS):

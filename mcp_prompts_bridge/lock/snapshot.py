@@ -13,13 +13,14 @@ from ..pipeline.servers import Sources, survey
 from ..sources import Freshness
 from .conceal import Concealer
 from .entry import Entry, Key, definition_of, is_undescribed
-from .samples import Render, Sampler, configured_samples, locked_arguments
+from .samples import Arguments, Render, Sampler, configured_samples, locked_arguments
 
 if TYPE_CHECKING:
     from .._bridge import Bridge
 
 T = TypeVar("T")
 
+# Why a prompt is locked by definition only.
 REJECTS = "it rejects its samples"
 VARIES = "it answered differently twice"
 TURNED_OFF = "its samples are turned off in the config"
@@ -28,7 +29,7 @@ _AT_ONCE = 8
 
 
 @dataclass(slots=True)
-class Catalog:
+class Inventory:
     """The prompts that policy admits, each ready to be sampled."""
 
     samplers: dict[Key, Sampler] = field(default_factory=dict)
@@ -57,24 +58,24 @@ class Snapshot:
 
 
 @contextmanager
-def catalog_of(bridge: "Bridge", server: str | None) -> Iterator[Catalog]:
+def inventory_of(bridge: "Bridge", server: str | None) -> Iterator[Inventory]:
     """The bridge's catalog over new connections, with no cache, guard or lock in between."""
     sources = Sources(bridge._settings, bridge._store)
     limits = bridge._settings.limits
     try:
-        catalog = Catalog(disabled=frozenset(run(sources.disabled())))
+        inventory = Inventory(disabled=frozenset(run(sources.disabled())))
         for view in run(survey(sources.select(server), Freshness.NEW)).values():
             if isinstance(view, BridgeError):
                 raise view
             concealer = run(Concealer.for_server(view.server.settings))
             for name, versions in view.listing.versions.items():
-                if is_denied(view.server, name) or (view.server.name, name) in catalog.disabled:
+                if is_denied(view.server, name) or (view.server.name, name) in inventory.disabled:
                     continue
                 for prompt in versions:
                     found = Found(*view, prompt, None)
                     sampler = Sampler(found, limits, concealer.knowing(prompt))
-                    catalog.samplers[Key.of(prompt)] = sampler
-        yield catalog
+                    inventory.samplers[Key.of(prompt)] = sampler
+        yield inventory
     finally:
         run(sources.close())
 
@@ -92,24 +93,17 @@ def for_each(samplers: Mapping[Key, Sampler], work: Callable[[Key], Step[T]]) ->
     return {key: outcomes[key] if key in outcomes else run(work(key)) for key in samplers}
 
 
-async def take(sampler: Sampler, locked: Entry | None, *, repeat: bool) -> Snapshot:
+async def take_snapshot(sampler: Sampler, locked: Entry | None, *, repeat: bool) -> Snapshot:
     """Sample a prompt: to `repeat` the samples of its `locked` entry, or else afresh."""
     found = sampler.found
-    given = configured_samples(found, sampler.limits)
     if is_undescribed(found):
         snapshot = Snapshot(sampler, locked.definition if locked else {})
     else:
         snapshot = Snapshot(sampler, definition_of(found.info))
-    if locked and locked.samples and (repeat or (is_undescribed(found) and given is not None)):
-        earlier = [locked_arguments(sample, found, sampler.limits) for sample in locked.samples]
-        if None not in earlier:
-            given = [arguments for arguments in earlier if arguments is not None]
+    given = _given_samples(sampler, locked, repeat)
     if given is None:
         snapshot.definition_only = TURNED_OFF
         return snapshot
-    if not is_undescribed(found):
-        declared = {argument.name for argument in found.info.arguments}
-        given = [{k: v for k, v in sample.items() if k in declared} for sample in given]
     if given:
         snapshot.renders = [r for sample in given if (r := await sampler.filled(sample))]
     else:
@@ -117,3 +111,18 @@ async def take(sampler: Sampler, locked: Entry | None, *, repeat: bool) -> Snaps
     if len(snapshot.renders) < max(len(given), 1):
         snapshot.definition_only = REJECTS
     return snapshot
+
+
+def _given_samples(sampler: Sampler, locked: Entry | None, repeat: bool) -> list[Arguments] | None:
+    """The arguments to sample with. Empty if they are to be made up; None if samples are off."""
+    found = sampler.found
+    given = configured_samples(found, sampler.limits)
+    # An undescribed version keeps its locked samples, since nothing says what it takes.
+    if locked and locked.samples and (repeat or (is_undescribed(found) and given is not None)):
+        earlier = [locked_arguments(sample, found, sampler.limits) for sample in locked.samples]
+        if None not in earlier:
+            given = [arguments for arguments in earlier if arguments is not None]
+    if given is None or is_undescribed(found):
+        return given
+    declared = {argument.name for argument in found.info.arguments}
+    return [{k: v for k, v in sample.items() if k in declared} for sample in given]
