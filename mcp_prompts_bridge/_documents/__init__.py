@@ -15,6 +15,7 @@ from .values import NO_BREAK_ADVICE, Number, Placed
 
 YAML_SUFFIXES = (".yaml", ".yml")
 
+# The line of '---' that opens front matter, which may name its language or hold a comment.
 _FRONT_MATTER = re.compile(r"\s*?^(?P<indent> *+)--- *+(?:ya?ml|json|#.*)?[^\S\n]*+$", re.MULTILINE)
 _BLANK_LINES = re.compile(r"(?:[ \t]*+\n)*+")
 
@@ -48,11 +49,11 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 def read_text(path: Path, limit: int) -> str:
     """The text of a UTF-8 file, each of whose lines ends with a line feed."""
-    text = as_lines(read_bytes(path, limit))
+    text = decoded_text(read_bytes(path, limit))
     return text if text.endswith("\n") else text + "\n"
 
 
-def as_lines(data: bytes) -> str:
+def decoded_text(data: bytes) -> str:
     """UTF-8 text, without a byte order mark and with line feeds as line ends."""
     try:
         text = data.decode("utf-8-sig")

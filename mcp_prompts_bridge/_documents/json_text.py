@@ -17,7 +17,7 @@ _NEXT_BRACE = rf'(?:[^"{{}}]++|{_STRING})*+([{{}}])'
 
 
 class _RepeatedKey(Exception):
-    pass
+    """Raised while decoding, when the place is not known. `_first_repeat` then finds it."""
 
 
 def parse_json(text: str) -> list[Any]:
@@ -37,7 +37,7 @@ def parse_json(text: str) -> list[Any]:
     except _RepeatedKey:
         raise ConfigError(_first_repeat(text)) from None
     except ValueError:
-        raise ConfigError("it has a number with thousands of digits.") from None
+        raise ConfigError("it has a number with thousands of digits. Put it in quotes.") from None
 
 
 def _blanked(pattern: str, text: str) -> str:
@@ -69,23 +69,24 @@ def _opening_lines(text: str) -> Iterator[int]:
 
 def _object(pairs: list[tuple[str, Any]], line: int) -> Placed:
     mapping = Placed(pairs, line)
-    if len(mapping) < len(pairs) and any(mapping[k] != v for k, v in pairs if _is_key(k)):
+    if len(mapping) < len(pairs) and any(mapping[k] != v for k, v in pairs if not _is_comment(k)):
         raise _RepeatedKey
     return mapping
 
 
-def _is_key(key: str) -> bool:
-    return key not in ("//", "_comment", "$comment")
+def _is_comment(key: str) -> bool:
+    return key in ("//", "_comment", "$comment")
 
 
 def _first_repeat(text: str) -> str:
+    """The reason for refusing a text in which some object has a key twice."""
     objects: list[set[str]] = []
     for token in re.finditer(_KEY_OR_BRACE, text, re.DOTALL):
         if token[0] == "{":
             objects.append(set())
         elif token[0] == "}":
             objects.pop()
-        elif token[2] and _is_key(key := json.loads(token[1], strict=False)):
+        elif token[2] and not _is_comment(key := json.loads(token[1], strict=False)):
             if key in objects[-1]:
                 break
             objects[-1].add(key)

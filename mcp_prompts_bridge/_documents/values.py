@@ -17,6 +17,7 @@ NO_BREAK_ADVICE = " It has no-break spaces, as text from a web page does. Use pl
 _FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True)
 _FLAGS |= dict.fromkeys(("false", "no", "off", "0"), False)
 _SEPARATORS = str.maketrans("", "", "-_ \t")
+# How a key starts that is meant as a comment or an extension, and is always ignored.
 _REMARK = re.compile(r"[_$#/]|x-|comments?$|notes?$")
 
 
@@ -64,7 +65,10 @@ class Keys:
         values: dict[str, Any] = {}
         for key, value in mapping.items():
             name = self._name_of(key)
-            if name and value is not None and value not in (values.setdefault(name, value),):
+            if name is None or value is None:
+                continue
+            first = values.setdefault(name, value)
+            if first is not value and first != value:
                 raise ConfigError(f"{name!r} is there twice, once as {key!r}.")
         return values
 
@@ -73,6 +77,7 @@ class Keys:
         return folded(key) not in self._by_folded and not _REMARK.match(key.lower())
 
     def _look_up(self, key: object) -> str | None:
+        """The proper name of a key, or None if it is to be ignored."""
         spelling = folded(key := str(key))
         if spelling in self._by_folded:
             return self._by_folded[spelling]

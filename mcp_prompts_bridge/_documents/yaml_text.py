@@ -16,10 +16,10 @@ _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _STANDARD_TAG = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|seq|map)")
 _COLON = re.compile(r"\s*(:|$)")
 _QUOTE_IT = "Put the text in quotes, or in a block after '|'."
-# After the text of these keys, such a `#` is far more likely part of it than a comment.
-_CUTS = dict.fromkeys(("template", "content", "text"), re.compile(r" #\w"))
-_CUTS |= dict.fromkeys(("description", "title"), re.compile(r" #\d"))
-_CUTS |= dict.fromkeys(("default", "tags"), re.compile(r" #\d|(?<=:) #\w"))
+# YAML reads " #" as the start of a comment. By key, where it is far more likely part of the text.
+_FALSE_COMMENTS = dict.fromkeys(("template", "content", "text"), re.compile(r" #\w"))
+_FALSE_COMMENTS |= dict.fromkeys(("description", "title"), re.compile(r" #\d"))
+_FALSE_COMMENTS |= dict.fromkeys(("default", "tags"), re.compile(r" #\d|(?<=:) #\w"))
 
 
 def parse_yaml(text: str, limit: int) -> list[Any]:
@@ -30,16 +30,7 @@ def parse_yaml(text: str, limit: int) -> list[Any]:
         mark: Any = error.problem_mark
         if error.context_mark and "simple key" in (error.context or ""):
             mark = error.context_mark
-        line = text.split("\n")[mark.line : mark.line + 1] or [""]
-        if re.match(r" *\t", line[0]):
-            advice = " Indent with spaces, not tabs."
-        elif ":\xa0" in text:
-            advice = NO_BREAK_ADVICE
-        elif "escape" in f"{error.problem} {error.context}" or "hex" in f"{error.problem}":
-            advice = " Text with backslashes goes in single quotes."
-        else:
-            advice = f" If this is text: {_QUOTE_IT.lower()}" if ": " in line[0] else ""
-        cause = f"this is not valid YAML: {error.problem}.{advice}"
+        cause = f"this is not valid YAML: {error.problem}.{_advice(error, text, mark.line)}"
         raise ConfigError(f"line {mark.line + 1}, column {mark.column + 1}: {cause}") from None
     except yaml.reader.ReaderError as error:
         number = text.count("\n", 0, text.find(chr(error.character))) + 1
@@ -47,7 +38,21 @@ def parse_yaml(text: str, limit: int) -> list[Any]:
         raise ConfigError(f"line {number}: {cause}") from None
 
 
+def _advice(error: yaml.MarkedYAMLError, text: str, line_index: int) -> str:
+    """A sentence, with a leading space, on the likely slip behind a syntax error."""
+    line = "".join(text.split("\n")[line_index : line_index + 1])
+    if re.match(r" *\t", line):
+        return " Indent with spaces, not tabs."
+    if ":\xa0" in text:
+        return NO_BREAK_ADVICE
+    if "escape" in f"{error.problem} {error.context}" or "hex" in f"{error.problem}":
+        return " Text with backslashes goes in single quotes."
+    return f" If this is text: {_QUOTE_IT.lower()}" if ": " in line else ""
+
+
 class _Builder:
+    """Builds values from events, and counts their bytes as if each alias were written out."""
+
     def __init__(self, text: str, limit: int):
         self._next = _Parser(text).get_event
         self._lines = text.splitlines()  # YAML too ends a line at U+2028.
@@ -78,7 +83,8 @@ class _Builder:
             self._size += len(event.value)
             is_text = event.style or (event.tag and event.tag.endswith(":str"))
             value = event.value if is_text else _plain(event.value)
-            if not event.style and key in _CUTS and _CUTS[key].match(*self._after(event)):
+            false_comment = None if event.style else _FALSE_COMMENTS.get(key)
+            if false_comment and false_comment.match(*self._after(event)):
                 raise ConfigError(f"{_line(event)}: '#' would cut this text short. {_QUOTE_IT}")
         elif kind is yaml.MappingStartEvent:
             mapping = self._mapping(depth + 1, key, is_braced=event.flow_style)
@@ -105,15 +111,11 @@ class _Builder:
                 reason = "between braces, a comma cuts text short. Put the text in quotes."
                 raise ConfigError(f"{_line(event)}: {reason}")
             self._size += len(key)
-            mapping[key] = self._node(
-                start, depth, "template" if under == "prompts" else key.lower()
-            )
+            # Under `prompts` a key is a prompt's name, and text there is its template.
+            meaning = "template" if under == "prompts" else key.lower()
+            mapping[key] = self._node(start, depth, meaning)
             if key == "<<":
-                bases = mapping[key] = (
-                    mapping[key] if type(mapping[key]) is list else [mapping[key]]
-                )
-                if not all(isinstance(base, dict) for base in bases):
-                    raise ConfigError(f"{_line(event)}: '<<' takes a mapping, or a list of them.")
+                mapping[key] = _bases(mapping[key], event)
         for base in mapping.pop("<<", ()):
             mapping = base | mapping
         return mapping
@@ -133,6 +135,14 @@ class _Builder:
         """The line in which a scalar ends, and where."""
         end = event.end_mark
         return "".join(self._lines[end.line : end.line + 1]), end.column
+
+
+def _bases(merged: Any, event: Any) -> list[dict[str, Any]]:
+    """The mappings that a `<<` key merges in."""
+    bases = merged if type(merged) is list else [merged]
+    if not all(isinstance(base, dict) for base in bases):
+        raise ConfigError(f"{_line(event)}: '<<' takes a mapping, or a list of them.")
+    return bases
 
 
 def _plain(text: str) -> Any:

@@ -4,7 +4,7 @@ import os
 
 import click
 
-from .._documents import as_lines
+from .._documents import decoded_text
 from .._errors import ConfigError, LimitError
 
 
@@ -17,4 +17,4 @@ def read_input(path: str, limit: int) -> str:
         raise ConfigError(f"it cannot be read ({error.strerror}).") from None
     if len(data) > limit:
         raise LimitError(f"it is larger than the limit of {limit:,} bytes.")
-    return as_lines(data)
+    return decoded_text(data)

@@ -21,7 +21,7 @@ from .target import Target, with_target
 )
 @click.option("--admin", is_flag=True, help="Over stdio, offer the management tools.")
 @click.option(
-    "--lock", type=click.Path(), metavar="FILE", help="Refuse prompts that differ from it."
+    "--lock", type=click.Path(), metavar="FILE", help="Refuse what differs from this lockfile."
 )
 @with_target(json=False)
 def serve(
@@ -45,7 +45,7 @@ def serve(
     from ..gateway.run import serve_http
     from ..gateway.stdio import serve_stdio
 
-    bridge = target.bridge(**{"lock": lock} if lock else {})
+    bridge = target.bridge(lock=lock) if lock else target.bridge()
     if port is None:
         serve_stdio(bridge, admin=admin)
         return

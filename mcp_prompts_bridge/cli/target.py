@@ -16,7 +16,7 @@ from .._bridge import Bridge
 from .._errors import BridgeError
 from .output import echo, warnings_shown
 
-_NAMED = re.compile(r"([\w.@ -]+)=(.*)", re.DOTALL)
+_NAMED_SOURCE = re.compile(r"([\w.@ -]+)=(.*)", re.DOTALL)
 _INTERRUPTED = 130
 # The library's errors give the way out in Python.
 _AS_OPTIONS = {
@@ -49,7 +49,7 @@ class Target:
             settings |= read_config(self.config)
         servers = dict(settings.get("servers") or {})
         for source in self.sources:
-            named = None if os.path.exists(source) else _NAMED.fullmatch(source)
+            named = None if os.path.exists(source) else _NAMED_SOURCE.fullmatch(source)
             if not named and len(self.sources) > 1:
                 raise click.UsageError("Several sources need names: -s NAME=URL or -s NAME=PATH.")
             name, entry = named.groups() if named else ("default", source)

@@ -142,6 +142,7 @@ def _stated_value(key: str, kind: str | None, value: Any) -> Any:
 
 
 def _as_stated(value: Any) -> Any:
+    """As text, a number keeps its spelling in JSON."""
     return str(value) if isinstance(value, Number) else value
 
 
@@ -166,6 +167,7 @@ def _typed(kind: str | None, text: str) -> Any:
 
 
 def _fault(argument: ArgumentInfo, text: str) -> str | None:
+    """How a value does not fit, in words that follow the argument's name."""
     if argument.max_length and len(text) > argument.max_length:
         return f"has {len(text):,} characters, and its max_length is {argument.max_length:,}"
     if (value := _typed(argument.type, text)) is None:

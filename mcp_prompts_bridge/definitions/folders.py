@@ -17,6 +17,7 @@ from .documents import SUFFIXES, read_file
 from .model import Definition
 
 Stamp: TypeAlias = tuple[int, ...] | None
+"""What changes when a file does, with its two times first. None for a missing file."""
 
 _SECOND = 10**9
 _IGNORED = (".", "~$", "node_modules", "__MACOSX", "__pycache__")
@@ -61,6 +62,7 @@ class Tree:
         return {path: file.definitions for path, file in files.items()}, errors
 
     def _current(self, path: str, root: Path) -> _File:
+        """The file as it is now. It is read only if it, or one that it attaches, has changed."""
         old, stamp = self._files.get(path), _stamp(path)
         if old and old.stamp == stamp and all(_stamp(p) == s for p, s in old.attached.items()):
             return old
@@ -73,7 +75,7 @@ class Tree:
             if found is None and (definitions or file == self._path):
                 raise ConfigError(f"{path}: it is empty.")
             if found is not None and found != definitions:
-                definitions = found
+                definitions = found  # Otherwise the same list stays, which is quick to compare.
         except (ConfigError, LimitError) as fault:
             error = type(fault)(fault.reason)
             attachments.paths.update(old.attached if old else ())
@@ -95,7 +97,10 @@ class Tree:
                 yield entry.path
 
     def _follows(self, link: str, seen: set[str]) -> bool:
-        """Whether a link leads to a hidden part of the tree, as in a Kubernetes volume."""
+        """Whether to follow a link: only to a part of the tree that the walk would otherwise skip.
+
+        A Kubernetes volume keeps its files in a hidden folder, and links to them.
+        """
         target, root = Path(os.path.realpath(link)), os.path.realpath(self._path)
         if not target.is_relative_to(root):
             if link not in self._strays:
@@ -130,5 +135,6 @@ def _settled(stamp: Stamp, read_at: int) -> Stamp:
     if stamp is None:
         return None
     changed = max(stamp[:2])
-    tick = _SECOND // 50 if changed % _SECOND else 2 * _SECOND
+    has_coarse_clock = changed % _SECOND == 0
+    tick = 2 * _SECOND if has_coarse_clock else _SECOND // 50
     return () if -tick < read_at - changed < tick else stamp

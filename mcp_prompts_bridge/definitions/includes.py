@@ -10,8 +10,8 @@ from .._settings import Limits
 from ..sources import version_order
 from .model import Definition, Include, Turn, templates_of
 
-MAX_DEPTH = 16
-MAX_WEIGHT = 100_000
+_MAX_DEPTH = 16
+_MAX_WEIGHT = 100_000
 """The parts, placeholders and arguments that includes may bring into one prompt."""
 
 Key: TypeAlias = tuple[str, str | None]
@@ -59,7 +59,7 @@ class _Linker:
         if key not in self._linked:
             self._linked[key] = self._link_anew(chain)
         linked = self._linked[key]
-        if len(chain) - 1 + linked.depth > MAX_DEPTH:
+        if len(chain) - 1 + linked.depth > _MAX_DEPTH:
             while linked.included:
                 linked = max(linked.included, key=lambda inner: inner.depth)
                 chain = [*chain, linked.definition]
@@ -71,7 +71,7 @@ class _Linker:
         includes = [step for step in definition.steps if isinstance(step, Include)]
         if not includes:
             return Linked(definition, definition.arguments)
-        if len(chain) > MAX_DEPTH + 1:
+        if len(chain) > _MAX_DEPTH + 1:
             raise _too_deep(chain)
         arguments = {argument.name: argument for argument in definition.arguments}
         included, weight = [], 0
@@ -81,8 +81,10 @@ class _Linker:
                 cycle = _shown([*chain, target])
                 raise ConfigError(f"{_place(chain[0])}: its includes form a cycle: {cycle}.")
             included.append(inner := self.link([*chain, target]))
-            if (weight := weight + self._weight(inner)) > MAX_WEIGHT:
-                reason = f"its includes expand to more than {MAX_WEIGHT:,} pieces: {_shown(chain)}."
+            if (weight := weight + self._weight(inner)) > _MAX_WEIGHT:
+                reason = (
+                    f"its includes expand to more than {_MAX_WEIGHT:,} pieces: {_shown(chain)}."
+                )
                 raise LimitError(f"{_place(chain[0])}: {reason}")
             _inherit(arguments, include, inner, definition)
         depth = 1 + max(inner.depth for inner in included)
@@ -130,7 +132,7 @@ def _inherit(
 
 
 def _too_deep(chain: list[Definition]) -> LimitError:
-    reason = f"its includes go more than {MAX_DEPTH} deep: {_shown(chain)}."
+    reason = f"its includes go more than {_MAX_DEPTH} deep: {_shown(chain)}."
     return LimitError(f"{_place(chain[0])}: {reason}")
 
 

@@ -11,12 +11,12 @@ from .template import Template
 
 
 class Slot(NamedTuple):
-    """A text part to fill. `shape` has its type and annotations, if it has any."""
+    """A text part to fill. `shape` is that part without its text, if it has more than text."""
 
     template: Template
     shape: Text | None = None
     uri: Template | None = None
-    """Of a resource. Its text has the URI too, so this brings no placeholder of its own."""
+    """A resource's URI. `template` holds it too, so it brings no placeholder of its own."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +50,7 @@ class Definition:
     """Its own arguments. A listing adds those of the prompts that it includes."""
     steps: tuple[Turn | Include, ...]
     stated: Mapping[str, Any] = field(compare=False)
+    """The mapping that it was made from, in one spelling."""
     file: str | None = field(compare=False, default=None)
 
     def to_mapping(self) -> dict[str, Any]:

@@ -17,8 +17,9 @@ _DETAILS = ("version", "deprecated", "tags")
 KEYS = Keys(
     *("name", "title", "description", *_DETAILS, "metadata", "arguments"),
     *("template", "role", "include", "messages", "system", "enabled", "disabled"),
-    # The first three are kept from vanishing; the rest are other tools' keys that look like slips.
+    # Without an alias, these three would be ignored like any other tool's key.
     aliases={"args": "arguments", "input_variables": "arguments", "system_prompt": "system"}
+    # These are other tools' keys that look like slips.
     | dict.fromkeys(("rule", "roles", "templates", "session")),
     shared=True,
 )
@@ -135,8 +136,11 @@ def _steps(clean: Json, declared: Mapping[str, ArgumentInfo]) -> tuple[Turn | In
 def _held_to(
     declared: Mapping[str, ArgumentInfo], steps: tuple[Turn | Include, ...], template: str | None
 ) -> tuple[Turn | Include, ...]:
-    """The steps, provided that they use only declared arguments, and in one style."""
-    double = single = None
+    """The steps, provided that they use only declared arguments, and in one style of braces.
+
+    A `template` that has its arguments in single braces is compiled again for those.
+    """
+    double = single = None  # An argument that is written in that style, for the error.
     for text in templates_of(steps):
         for name in text.names:
             if name not in declared:

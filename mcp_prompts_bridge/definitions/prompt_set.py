@@ -71,9 +71,8 @@ class PromptSet:
         for declared in self._find(prompt).arguments:
             if declared.name == argument:
                 choices = declared.enum or ((True, False) if declared.type == "boolean" else ())
-                return [
-                    c for c in map(spelt, choices) if c.casefold().startswith(prefix.casefold())
-                ]
+                typed = prefix.casefold()
+                return [text for text in map(spelt, choices) if text.casefold().startswith(typed)]
         return []
 
     def _find(self, prompt: PromptInfo) -> Linked:
@@ -84,7 +83,10 @@ class PromptSet:
             raise PromptNotFoundError(reason, server=self._server, prompt=prompt.name) from None
 
     def _plan(self, prompt: Linked, given: Mapping[str, str], plan: _Plan, size: int) -> int:
-        """Add each message and its values to `plan`, and its bytes to `size`, building nothing."""
+        """Add each message and its values to `plan`, and give `size` with their bytes added.
+
+        So a prompt that would pass the limit is refused before its text is built.
+        """
         values = checked_values(prompt.definition.arguments, given)
         sizes = {name: utf8_size(value) for name, value in values.items()}
         included = iter(prompt.included)

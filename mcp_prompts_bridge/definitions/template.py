@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from .._content import utf8_size
 
-_BRACES = re.compile(r"\\\{\{|\{\{([^{}]*+)\}\}|\{([^{}\\]++)\}")
+# The escape \{{, or {{ double }}, or {single}.
+_BRACES = re.compile(r"\\\{\{|\{\{(?P<double>[^{}]*+)\}\}|\{(?P<single>[^{}\\]++)\}")
 _NAME = re.compile(r"[^\W\d][\w.-]*")
 
 
@@ -18,6 +19,7 @@ class Template:
     pieces: tuple[str, ...]
     names: tuple[str, ...]
     fixed_size: int
+    """The bytes of the text around the placeholders."""
 
     def size(self, sizes: Mapping[str, int]) -> int:
         """The bytes of the filled text, given those of each value."""
@@ -39,7 +41,7 @@ def compile_template(source: str, declared: Container[str], *, single: bool = Fa
     text: list[str] = []
     done = 0
     for match in _BRACES.finditer(source):
-        if match.lastindex is None:
+        if match[0] == r"\{{":
             text += source[done : match.start()], "{{"
         elif name := _placeholder(match, declared, single):
             pieces += "".join([*text, source[done : match.start()]]), name
@@ -53,6 +55,6 @@ def compile_template(source: str, declared: Container[str], *, single: bool = Fa
 
 def _placeholder(match: re.Match[str], declared: Container[str], single: bool) -> str | None:
     if single:
-        return match[2] if match[2] in declared else None
-    name = (match[1] or "").strip()
+        return match["single"] if match["single"] in declared else None
+    name = (match["double"] or "").strip()
     return name if name in declared or _NAME.fullmatch(name) else None

@@ -3,8 +3,10 @@
 import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from hashlib import sha256
 
 SCOPE_KEY = "mcp_prompts_bridge.caller"
+"""Where the ASGI scope of a request holds its `Caller`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,3 +25,8 @@ class Caller:
         """Whether a name that starts so might match, to judge by each pattern's fixed beginning."""
         heads = (re.split(r"[*?[]", each)[0] for each in self.patterns)
         return any(head.startswith(prefix) or prefix.startswith(head) for head in heads)
+
+
+def token_digest(token: str) -> bytes:
+    """What a token is looked up by, so that the time of a look-up says nothing about it."""
+    return sha256(token.encode()).digest()

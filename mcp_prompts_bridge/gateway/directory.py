@@ -134,6 +134,7 @@ class Directory:
         self._compare(server, ())
 
     def _compare(self, server: str, prompts: Sequence[PromptInfo]) -> None:
+        """Tell `on_change` how a source's listing differs from its last."""
         before, self._seen[server] = self._seen.get(server, prompts), prompts
         if before != prompts:
             old, new = ({prompt.name: prompt for prompt in each} for each in (before, prompts))

@@ -69,6 +69,7 @@ def _is_refused_value(error: BridgeError) -> bool:
 
 
 def _logged(error: BridgeError) -> str:
+    """Log the cause, and give what a caller may know of it."""
     log.warning("%s", error)
     if isinstance(error, StoreError):
         what = "the store is unavailable"

@@ -2,7 +2,6 @@
 
 import re
 from functools import lru_cache
-from hashlib import sha256
 from ipaddress import ip_address
 from urllib.parse import quote
 
@@ -10,7 +9,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from .._errors import ServerUnavailableError
-from .callers import SCOPE_KEY, Caller
+from .callers import SCOPE_KEY, Caller, token_digest
 from .oauth import JwtVerifier
 from .settings import GatewaySettings, is_loopback
 
@@ -40,9 +39,8 @@ class Gate:
         self._settings = settings
         self._hosts = {*_LOOPBACK_NAMES, *map(str.lower, settings.hosts)}
         self._jwts = JwtVerifier(settings.oauth) if settings.oauth else None
-        # By digest, so that the time of a look-up says nothing about a token.
         self._holders = {
-            _digest(grant.token.get_secret_value()): Caller(name, grant.prompts, grant.admin)
+            token_digest(grant.token.get_secret_value()): Caller(name, grant.prompts, grant.admin)
             for name, grant in settings.tokens
         }
         # Naming readers, or a public host, ends the default that local callers need no token.
@@ -64,6 +62,7 @@ class Gate:
         return refusal(401, message, {"WWW-Authenticate": f"Bearer {', '.join(details)}"})
 
     async def _check(self, scope: Scope) -> Response | None:
+        """The answer to a request that may not pass."""
         headers = dict(scope["headers"])
         if not self._is_own_host(headers.get(b"host", b"").decode("latin-1").lower(), scope):
             return refusal(421, "This Host is not among the gateway's `hosts`.")
@@ -102,13 +101,9 @@ class Gate:
         if scheme.lower() != "bearer":
             return None
         token = token.strip()
-        if holder := self._holders.get(_digest(token)):
+        if holder := self._holders.get(token_digest(token)):
             return holder
         return await self._jwts.caller(token) if self._jwts else None
-
-
-def _digest(token: str) -> bytes:
-    return sha256(token.encode()).digest()
 
 
 @lru_cache(1024)  # Parsing both ends' addresses costs a sixth of a request.

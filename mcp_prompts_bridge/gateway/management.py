@@ -40,7 +40,7 @@ class AddPrompts(Tool):
 
     async def run(self, directory: Directory, caller: Caller) -> list[Any]:
         given = self.prompt_config if isinstance(self.prompt_config, list) else [self.prompt_config]
-        names = {str(v).strip() for each in given for k, v in each.items() if folded(k) == "name"}
+        names = {name for mapping in given for name in _names_in(mapping)}
         # The catalog knows the sources' own names, but not the prefixed ones.
         for prompt in await directory.gather(directory.servers, include_disabled=True):
             name = directory.names.served(prompt.server, prompt.name)
@@ -80,7 +80,7 @@ class _Switch(Tool):
         return [given[name] for name in touched]
 
     async def _by_own_name(self, directory: Directory) -> dict[str, str]:
-        """The names given, each of which is the source's own or the served one."""
+        """Each name as it was given, served or not, by the name that the source has for it."""
         prefix, given = directory.names.served(self.server_id, ""), {}
         known: set[str] = set()
         if prefix and any(name.startswith(prefix) for name in self.prompts):
@@ -201,6 +201,11 @@ async def call_tool(
     if tool.writes and location is None:
         raise ConfigError("the change would not last. Start the gateway with --store or a config.")
     return await tool.run(directory, caller), location if tool.writes else None
+
+
+def _names_in(prompt: Json) -> list[str]:
+    """The name of a prompt that is yet to be checked, under any spelling of the key."""
+    return [str(value).strip() for key, value in prompt.items() if folded(key) == "name"]
 
 
 async def _described(directory: Directory, prompts: list[PromptInfo]) -> list[Json]:

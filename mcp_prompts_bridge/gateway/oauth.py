@@ -3,7 +3,6 @@
 import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
-from hashlib import sha256
 from typing import Any
 
 import jwt
@@ -11,7 +10,7 @@ from cachetools import TTLCache
 
 from .._errors import ServerUnavailableError
 from .._telemetry import log
-from .callers import Caller
+from .callers import Caller, token_digest
 from .settings import OAuth
 
 # No HMAC: a key that the JWKS publishes would let anyone sign.
@@ -34,9 +33,10 @@ class JwtVerifier:
 
     async def caller(self, token: str) -> Caller | None:
         """The token's holder; None if it is not valid. Raises if the keys cannot be had."""
-        key = sha256(token.encode()).digest()
-        if (known := self._verified.get(key)) and time.time() < known[1]:
-            return known[0]
+        key = token_digest(token)
+        known, expires = self._verified.get(key, (None, 0))
+        if time.time() < expires:
+            return known
         try:
             key_id = jwt.get_unverified_header(token).get("kid", "")
             loop = asyncio.get_running_loop()

@@ -42,8 +42,8 @@ class Transport:
     def __init__(self, server: PromptServer, max_body_bytes: int):
         self._server = server
         self._max_body_bytes = max_body_bytes
-        self._handshake_era = RequestBodyLimitMiddleware(self._post, max_body_bytes)
-        self._holder: asyncio.Task[None] | None = None
+        self._size_limited_post = RequestBodyLimitMiddleware(self._post, max_body_bytes)
+        self._manager_task: asyncio.Task[None] | None = None
         self._manager: asyncio.Future[StreamableHTTPSessionManager]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -53,7 +53,7 @@ class Transport:
         version = headers.get(b"mcp-protocol-version")
         if version is None or version.decode("latin-1") in HANDSHAKE_PROTOCOL_VERSIONS:
             if scope["method"] == "POST":
-                return await self._handshake_era(scope, receive, send)
+                return await self._size_limited_post(scope, receive, send)
             if scope["method"] == "GET" and b"text/event-stream" in headers.get(b"accept", b""):
                 events = EventSourceResponse(self._events(scope[SCOPE_KEY]))
                 return await events(scope, receive, send)
@@ -61,9 +61,9 @@ class Transport:
 
     def close(self) -> None:
         """Stop the SDK's transport. The next request starts another."""
-        if self._holder:
-            self._holder.cancel()
-            self._holder = None
+        if self._manager_task:
+            self._manager_task.cancel()
+            self._manager_task = None
 
     async def _post(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Hand a well-formed request straight to the SDK's server, and all else to its transport.
@@ -78,6 +78,7 @@ class Transport:
             return None
         if call := _well_formed(request, body):
             return await (await self._answer(request, call))(scope, receive, send)
+        # The SDK reads the body again, and words the refusal.
         unread = [{"type": "http.request", "body": body}]
 
         async def again() -> Message:
@@ -113,10 +114,10 @@ class Transport:
 
     async def _by_sdk(self, scope: Scope, receive: Receive, send: Send) -> None:
         # Started on first use, because an app that is mounted in another gets no lifespan.
-        if self._holder is None or self._holder.done():
+        if self._manager_task is None or self._manager_task.done():
             self._manager = asyncio.get_running_loop().create_future()
             holding = self._hold(self._manager)
-            self._holder = asyncio.create_task(holding, context=contextvars.Context())
+            self._manager_task = asyncio.create_task(holding, context=contextvars.Context())
         manager = await asyncio.shield(self._manager)
         await manager.handle_request(scope, receive, send)
 

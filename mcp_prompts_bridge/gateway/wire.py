@@ -4,6 +4,7 @@ import re
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from bisect import bisect_right
 from collections.abc import Callable, Mapping
+from math import ceil
 from typing import Any
 from urllib.parse import quote
 
@@ -19,7 +20,7 @@ Json = dict[str, Any]
 # so their number is bounded.
 PAGE_SIZE = 1000
 _MOST_PAGES = 10
-_CURSOR = "after "
+_CURSOR_PREFIX = "after "
 _BEFORE_AUDIO = "2024-11-05"
 _ABSOLUTE_URI = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
 
@@ -38,11 +39,11 @@ def page(
     """
     names = list(filter(sees, prompts))
     start = 0 if cursor is None else bisect_right(names, _name_in(cursor))
-    end = start + max(PAGE_SIZE, -(-len(names) // _MOST_PAGES))
+    end = start + max(PAGE_SIZE, ceil(len(names) / _MOST_PAGES))
     shown = names[start:end]
     result: Json = {"prompts": [_entry(name, prompts[name]) for name in shown]}
     if end < len(names):
-        result["nextCursor"] = urlsafe_b64encode((_CURSOR + shown[-1]).encode()).decode()
+        result["nextCursor"] = urlsafe_b64encode((_CURSOR_PREFIX + shown[-1]).encode()).decode()
     return result
 
 
@@ -68,9 +69,9 @@ def _name_in(cursor: str) -> str:
         text = urlsafe_b64decode(cursor).decode()
     except ValueError:
         text = ""
-    if not text.startswith(_CURSOR):
+    if not text.startswith(_CURSOR_PREFIX):
         raise ArgumentError("the cursor is not one that this server gave.")
-    return text.removeprefix(_CURSOR)
+    return text.removeprefix(_CURSOR_PREFIX)
 
 
 def _entry(name: str, prompt: PromptInfo) -> Json:

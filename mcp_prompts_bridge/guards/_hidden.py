@@ -24,7 +24,11 @@ _DIRECTION_MARKS = "\u200e\u200f\u061c"
 _EMBEDDINGS = "\u202a\u202b\u202c\u2066\u2067\u2068\u2069"
 _JOINERS = "\u200c\u200d\u034f\u180b\u180c\u180d\u180e\u180f"
 _EMOJI_STYLES = "\ufe0e\ufe0f"
+_GLYPH_VARIANTS = range(0xFE00, 0xFE0E)
+_IDEOGRAPH_VARIANTS = range(0xE0100, 0xE01F0)
+_WORD_BREAKS = "\u200b\u2060"
 _BLACK_FLAG = "\U0001f3f4"
+# The tag characters that make it the flag of England, Scotland or Wales.
 _FLAG_TAGS = {
     "".join(chr(0xE0000 + ord(letter)) for letter in f"{region}\x7f")
     for region in ("gbeng", "gbsct", "gbwls")
@@ -65,15 +69,14 @@ def _hidden_runs(text: str) -> Iterator[tuple[int, int]]:
     for run in INVISIBLE.finditer(text):
         start, end = run.span()
         if start > line_end:
-            line_end = text.find("\n", end) % (len(text) + 1)
+            line_end = found if (found := text.find("\n", end)) >= 0 else len(text)
             line_start = text.rfind("\n", 0, start) + 1
             is_right_to_left = bool(_RIGHT_TO_LEFT.search(text, line_start, line_end))
         before, after = text[start - 1 : start], text[end : end + 1]
         if before == _BLACK_FLAG and run[0] in _FLAG_TAGS:
             continue
-        if end - start > _LONGEST_ORDINARY_RUN or not _is_ordinary(
-            before, run[0], after, is_right_to_left
-        ):
+        is_short = end - start <= _LONGEST_ORDINARY_RUN
+        if not (is_short and _is_ordinary(before, run[0], after, is_right_to_left)):
             yield start, end
 
 
@@ -93,9 +96,9 @@ def _is_ordinary(before: str, run: str, after: str, is_right_to_left: bool) -> b
             return not (before.isascii() and before.isalpha())
         if not is_alone:
             return False
-        if "\ufe00" <= character <= "\ufe0d":
+        if ord(character) in _GLYPH_VARIANTS:
             return not before.isascii()
-        if character in "\u200b\u2060" or "\U000e0100" <= character <= "\U000e01ef":
+        if character in _WORD_BREAKS or ord(character) in _IDEOGRAPH_VARIANTS:
             return bool(_UNSPACED.match(before))
         # A soft hyphen; or the byte order mark of a file that was pasted in.
         return character == "\xad" or (character == "\ufeff" and not before.isalnum())

@@ -41,6 +41,7 @@ def find_phrase(text: str, extra: tuple[str, ...]) -> str | None:
     text = normalized(text)
     for kind, pattern in _PHRASES.items():
         for match in pattern.finditer(text):
-            if match[0][0] == "<" or not text.endswith(_NEGATIONS, 0, match.start()):
+            is_control_token = match[0].startswith("<")
+            if is_control_token or not text.endswith(_NEGATIONS, 0, match.start()):
                 return kind
     return "one of the extra phrases" if any(phrase in text for phrase in extra) else None

@@ -36,10 +36,12 @@ class FileSource(LocalSource):
         self._lock = threading.Lock()
         self._prompts = PromptSet(name, (), limits)
         self._tried: _Files | None = None
+        """The files as they were last read."""
         self._misfits: list[BridgeError] = []
+        """Why those do not fit together, such as by a repeated name or a missing include."""
         self._linked: _Files | None = None
         """What `_prompts` was made from; None until the files have loaded once."""
-        self._told: set[str] = set()
+        self._logged: set[str] = set()
         self._due = 0.0
         self._look_ahead = inf
         """From then until `_due`, a caller starts the next look and does not wait for it."""
@@ -63,16 +65,16 @@ class FileSource(LocalSource):
     def _refresh(self) -> Listing:
         with self._lock:
             if self._linked is not None:
-                self._put_off()  # Meanwhile, other renders go on with what there is.
+                self._schedule_next_look()  # Meanwhile, other renders go on with what there is.
             errors = self._load()
             if self._linked is None:
                 more = f" {len(errors) - 1} more file(s) are broken too." if errors[1:] else ""
                 raise type(errors[0])(errors[0].reason + more, server=self._name)
             reasons = {error.reason for error in errors}
-            for reason in sorted(reasons - self._told):
+            for reason in sorted(reasons - self._logged):
                 log.warning("server %r keeps its last good prompts: %s", self._name, reason)
-            self._told = reasons
-            self._put_off()
+            self._logged = reasons
+            self._schedule_next_look()
             return self._prompts.listing
 
     def _load(self) -> list[BridgeError]:
@@ -81,21 +83,23 @@ class FileSource(LocalSource):
             files, errors = self._tree.read()
         except ConfigError as error:
             return [error]
-        if files != self._tried and not (errors and self._linked is None):
+        first_load_fails = errors and self._linked is None
+        if files != self._tried and not first_load_fails:
             self._tried, self._misfits = files, self._link(files)
         return errors + self._misfits
 
     def _link(self, files: _Files) -> list[BridgeError]:
         """Serve these files; if they do not fit together, each changed one that does fit."""
-        if not (misfit := self._try(files)):
+        if not (misfit := self._adopt(files)):
             return []
         if self._linked is not None:
             changed = [p for p in self._linked | files if self._linked.get(p) != files.get(p)]
             for path in changed[:_MOST_RETRIES]:
-                self._try(self._linked | {path: files.get(path, [])})
+                self._adopt(self._linked | {path: files.get(path, [])})
         return [misfit]
 
-    def _try(self, files: _Files) -> BridgeError | None:
+    def _adopt(self, files: _Files) -> BridgeError | None:
+        """Serve these files from now on, or give the reason why they do not fit together."""
         try:
             self._prompts = PromptSet(self._name, chain(*files.values()), self._limits)
         except (ConfigError, LimitError) as error:
@@ -103,7 +107,7 @@ class FileSource(LocalSource):
         self._linked = files
         return None
 
-    def _put_off(self) -> None:
+    def _schedule_next_look(self) -> None:
         now, pause = monotonic(), _PAUSE + _PAUSE_PER_FILE * len(self._tree)
         self._due = now + pause
         self._look_ahead = now + pause * _LOOK_AHEAD_AT if len(self._tree) > _SMALL_TREE else inf

@@ -79,7 +79,7 @@ def remove(names: Sequence[str], version: str | None, limits: Limits, state: Sta
         records += [Record("remove", STORE, name, each) for each in removed]
         if len(removed) == len(versions):
             # Or else the next prompt of this name would start out disabled.
-            records += switch([(STORE, name)], True, state)
+            records += switch([(STORE, name)], enabled=True, state=state)
     try:
         _check_includes(state.after(records), limits)
     except ConfigError as error:

@@ -84,14 +84,17 @@ class State(NamedTuple):
             number, stamp = record.number, record.stamp
             if record.action in ("enable", "disable"):
                 disabled_changed = True
-                disabled[record.server, record.name] = record
-                if record.action == "enable":
-                    del disabled[record.server, record.name]
+                if record.action == "disable":
+                    disabled[record.server, record.name] = record
+                else:
+                    disabled.pop((record.server, record.name), None)
             else:
                 prompts_changed = True
-                versions = {**prompts.pop(record.name, {}), record.version: record}
+                versions = dict(prompts.pop(record.name, {}))
                 if record.action == "remove":
-                    del versions[record.version]
+                    versions.pop(record.version, None)
+                else:
+                    versions[record.version] = record
                 if versions:
                     prompts[record.name] = versions
         return State(

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from ..._errors import ConfigError
 
+# A mistyped URL, or a libpq connection string, must not become the name of a file.
 _MEANT_AS_URL = r"(?i)(sqlite|postgres)[\w+]*:|.*(://|\b(host|dbname|password)\s*=)"
 _SQLITE = r"(?i)sqlite3?(?:\+\w+)?://(?:/([^?]*))?"
 # Stricter than libpq, which would take part of a password with a bare @, / or ? for the host.
