@@ -7,7 +7,8 @@ from importlib.metadata import version
 import pytest
 
 from mcp_prompts_bridge import ArgumentError, Bridge, ConfigError, ServerError
-from tests.support.servers import over_http, python_of, script, wait_until
+from mcp_prompts_bridge.sources.mcp import connection
+from tests.support.servers import free_port, over_http, python_of, script, wait_until
 
 pytestmark = pytest.mark.sdk
 
@@ -124,6 +125,21 @@ def test_the_wrong_transport_says_so(path, transport, url, open_bridge):
 
 
 if HAS_MODERN:
+
+    def test_changes_are_heard_again_as_soon_as_a_server_is_back(open_bridge, monkeypatch):
+        monkeypatch.setattr(connection, "_FIRST_LISTEN_PAUSE", 600)
+        port = free_port()
+        with over_http(SERVER, port) as url:
+            bridge = open_bridge(url)
+            counter = bridge.prompt("naïve name", ttl=600)
+            counter.render()
+
+        def is_heard():
+            bridge.get_prompt("add", {"name": "new"})
+            return counter.render().origin == "live"
+
+        with over_http(SERVER, port):
+            wait_until(is_heard)
 
     @pytest.mark.anyio
     async def test_callers_of_a_cached_prompt_are_each_asked_on_their_own_loop(url, open_bridge):

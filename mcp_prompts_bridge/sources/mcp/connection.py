@@ -18,6 +18,7 @@ from .faults import ErrorReply, Fault
 from .stdio import Child, open_stdio
 
 _PATIENCE_SECONDS = 1
+_FIRST_LISTEN_PAUSE = 0.5
 _LONGEST_LISTEN_PAUSE = 30
 _PROTOCOL_VERSION = "io.modelcontextprotocol/protocolVersion"
 
@@ -75,6 +76,7 @@ class Connection:
         self._wire: Wire | None = None
         self._inbox: Any = None
         self._probe_meta: Json = {}
+        self._answered = asyncio.Event()
         self._ready: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._owner = asyncio.create_task(self._own())
         _io_loop.closers.add(self.close)
@@ -109,6 +111,7 @@ class Connection:
                 _io_loop.spawn(self._withdraw(request_id))
         if isinstance(outcome, Fault):
             raise outcome
+        self._answered.set()
         return outcome
 
     async def close(self) -> None:
@@ -244,7 +247,7 @@ class Connection:
 
     async def _listen(self) -> None:
         """Keep open the subscription without which 2026-07-28 sends no `list_changed`."""
-        pause = 0.1
+        pause, was_hurried = _FIRST_LISTEN_PAUSE, False
         while True:
             try:
                 await self.request(LISTEN, {"notifications": {"promptsListChanged": True}})
@@ -256,9 +259,14 @@ class Connection:
             if self.exchange.subscribed.is_set():
                 self.exchange.subscribed.clear()
                 self._peer.on_gap()
-                pause = min(pause, 1)
-            await asyncio.sleep(pause)
-            pause = min(pause * 2, _LONGEST_LISTEN_PAUSE)
+                pause = _FIRST_LISTEN_PAUSE
+            # An answer to a caller shows that the server is back, unless the last one misled.
+            is_back = asyncio.Event() if was_hurried else self._answered
+            is_back.clear()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(pause):
+                    await is_back.wait()
+            pause, was_hurried = min(pause * 2, _LONGEST_LISTEN_PAUSE), is_back.is_set()
 
 
 def _as_fault(error: BaseException) -> Fault:
