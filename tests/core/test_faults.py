@@ -163,6 +163,13 @@ def test_a_prompt_that_hangs_does_not_shut_out_the_others(faulty, open_bridge):
     assert "Summarize a" in bridge.get_prompt("with_arguments", {"text": "a"}).text
 
 
+def test_nor_does_it_cost_them_their_retries(faulty, open_bridge):
+    bridge = open_bridge(faulty("silent-then-exit").source, timeout=0.7)
+    with pytest.raises(ServerUnavailableError, match="no answer"):
+        bridge.get_prompt("plain")
+    assert "Summarize a" in bridge.get_prompt("with_arguments", {"text": "a"}).text
+
+
 def test_one_slow_answer_does_not_shut_the_server_out(faulty, open_bridge):
     bridge = open_bridge(faulty("slow-once").source, timeout=0.7)
     with pytest.raises(ServerUnavailableError, match="timeout"):

@@ -46,7 +46,7 @@ class Endpoint:
     async def request(self, method: str, params: Json, needs: str | None = None) -> Json | None:
         """The result; or None if the server lacks the capability `needs`."""
         health, started_at = self.health, monotonic()
-        subject = params.get("name") or params.get("uri")
+        subject = _subject(params)
         self._calls[id(params)] = params
         try:
             await health.admit(subject)
@@ -126,15 +126,15 @@ class Endpoint:
                 attempt = spent[fault.attempts]
                 backoff = jittered(_FIRST_BACKOFF * 2 ** (attempt - 1))
                 pause = max(backoff, fault.retry_after)
-                if attempt >= self._attempts(fault) or monotonic() + pause >= deadline:
+                if attempt >= self._attempts(fault, params) or monotonic() + pause >= deadline:
                     raise
                 log.info("Retrying %s: %s", method, self._explain(fault, params))
             await asyncio.sleep(pause)
 
-    def _attempts(self, fault: Fault) -> int:
+    def _attempts(self, fault: Fault, params: Json) -> int:
         if isinstance(fault, Wedged):
             return fault.attempts
-        if self.health.is_down and fault.kind is ServerUnavailableError:
+        if self.health.is_down(_subject(params)) and fault.kind is ServerUnavailableError:
             return 1
         if self._connection is None:
             # What has never worked is more likely misconfigured than restarting.
@@ -198,6 +198,11 @@ class Endpoint:
         for connection in (self._connection, self._opening):
             if connection:
                 connection.end(Fault("the bridge was closed."))
+
+
+def _subject(params: Json) -> str | None:
+    """The prompt or the link that a request is for."""
+    return params.get("name") or params.get("uri")
 
 
 def _dialects(settings: ServerSettings) -> list[Dialect]:

@@ -21,7 +21,7 @@ class Health:
     """A circuit breaker. Once a call has failed, calls get one attempt until one succeeds.
 
     Where even that is costly, calls fail at once for a growing pause, and then one is the trial.
-    While only one prompt or link has failed, the pause is for that one alone.
+    While only one prompt or link has failed, all this is for that one alone.
     """
 
     def __init__(self, server: str, timeout: float):
@@ -43,10 +43,10 @@ class Health:
             return None
         return max(self._trial_due - monotonic(), 0) if self._trial else self._wait_for_trial
 
-    @property
-    def is_down(self) -> bool:
-        """Whether the last call failed, and recently."""
-        return self._failures > 0 and monotonic() - self._failed_at < 2 * _LONGEST_PAUSE
+    def is_down(self, subject: str | None) -> bool:
+        """Whether the last call failed, recently, and not by the fault of another prompt."""
+        is_recent = monotonic() - self._failed_at < 2 * _LONGEST_PAUSE
+        return self._failures > 0 and is_recent and self._culprit in (None, subject)
 
     async def admit(self, subject: str | None) -> None:
         """Raise the last error if this call, for a prompt or a link, should not be made."""
