@@ -134,7 +134,7 @@ class Names:
         return None if listing is None else View(server, source, listing)
 
     def _serves(self, view: View, name: str, disabled: policy.Disabled) -> bool:
-        prompt, lock = view.listing.find(name), self._bridge._pipeline._lock
+        prompt, lock = view.listing.find(name), self._bridge._pipeline.lock
         if prompt is None or policy.refusal(view.server, name, disabled):
             return False
         if policy.disabled_include(view.listing, prompt, disabled):

@@ -59,11 +59,11 @@ class Pipeline:
         self._stats = stats
         self._cache = Cache(settings.limits.cache_bytes)
         self._deprecations_told: set[tuple[str, str, str | None]] = set()
-        self._lock: Verifier | None = None
+        self.lock: Verifier | None = None
         if settings.lock is not None:
             from ..lock import verify
 
-            self._lock = verify.Verifier(settings.lock, settings.limits)
+            self.lock = verify.Verifier(settings.lock, settings.limits)
 
     async def render(
         self,
@@ -95,13 +95,13 @@ class Pipeline:
     async def info(self, prompt: Prompt) -> PromptInfo:
         """The listing's entry for a prompt that policy and the lock admit."""
         found = await self._resolve(prompt)
-        if self._lock:
-            self._lock.check_listed(found)
+        if self.lock:
+            self.lock.check_listed(found)
         return found.info
 
     async def list_prompts(self, wanted: Filter, skip_unavailable: bool) -> PromptList:
         """The catalog, filtered."""
-        return await list_prompts(self.sources, self._lock, wanted, skip_unavailable)
+        return await list_prompts(self.sources, self.lock, wanted, skip_unavailable)
 
     async def complete(self, prompt: Prompt, argument: str, prefix: str) -> list[str]:
         """Suggestions for one argument. What is typed leaves as an argument does, guards first."""
@@ -112,8 +112,8 @@ class Pipeline:
         except ArgumentError:
             found = await self._resolve(prompt, renew=True)
             check_names(found, values, partial=True)
-        if self._lock:
-            found = await self._lock.check_definition(found)
+        if self.lock:
+            found = await self.lock.check_definition(found)
         if found.outage:
             raise found.outage
         values = await guard_input(found.server.guards, found.info, values)
@@ -141,7 +141,7 @@ class Pipeline:
         self, call: _Call, found: Found, arguments: dict[str, str] | None = None
     ) -> RenderedPrompt:
         server = call.server = found.server
-        limits, lock = self._settings.limits, self._lock
+        limits, lock = self._settings.limits, self.lock
         if lock:
             found = await lock.check_definition(found)
         if found.info.deprecated:
@@ -168,8 +168,8 @@ class Pipeline:
             candidates = self.sources.select(prompt.server)
             policy.check_unresolved(candidates, prompt.name, await self.sources.disabled())
             call.server = self.sources.by_name.get(outage.server or "")
-            if self._lock:
-                self._lock.check_name(prompt.server, prompt.name)
+            if self.lock:
+                self.lock.check_name(prompt.server, prompt.name)
         values, guards = call.standby or Standby({}, ())
         guards += (call.server or self._settings).guards
         return await render_fallback(prompt, Standby(merged(call.values, values), guards), outage)
