@@ -17,7 +17,7 @@ PUBLIC = {
     "mcp_prompts_bridge.guards": """
         Request max_length no_hidden_text no_injection_phrases no_secrets
     """,
-    "mcp_prompts_bridge.lock": "write_lock check_lock LockReport CheckReport Change Finding",
+    "mcp_prompts_bridge.lock": "write_lock check_lock LockReport CheckReport Difference Finding",
     "mcp_prompts_bridge.gateway": "create_app",
     "mcp_prompts_adapters.langgraph": """
         to_messages prompt_node prompt_template PromptMiddleware prompt_tools

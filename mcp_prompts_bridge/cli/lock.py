@@ -12,7 +12,7 @@ from .output import echo, echo_json, one_line, spinner, warn
 from .target import Target, with_target
 
 if TYPE_CHECKING:
-    from ..lock import Change, CheckReport, Finding, LockReport
+    from ..lock import CheckReport, Difference, Finding, LockReport
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -111,7 +111,7 @@ def _show(report: "LockReport | CheckReport", summary: str) -> None:
     echo(summary)
 
 
-def _label(about: "Change | Finding") -> str:
+def _label(about: "Difference | Finding") -> str:
     return one_line(f"{about.server}/{about.name} {about.version or ''}")
 
 

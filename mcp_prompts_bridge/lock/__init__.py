@@ -4,7 +4,7 @@ samples -> snapshot -> file, and from there diff and lint (in CI) or verify (at 
 """
 
 from .commands import CheckReport, LockReport, check_lock, write_lock
-from .diff import Change
+from .diff import Difference
 from .lint import Finding
 
-__all__ = ["Change", "CheckReport", "Finding", "LockReport", "check_lock", "write_lock"]
+__all__ = ["CheckReport", "Difference", "Finding", "LockReport", "check_lock", "write_lock"]

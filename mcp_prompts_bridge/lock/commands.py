@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from .._errors import ConfigError, PromptNotFoundError, suggest
-from .diff import Change, changes_between, counterparts
+from .diff import Difference, changes_between, counterparts
 from .entry import Entry, Key, is_undescribed, messages_of
 from .file import Lockfile, NothingToKeep, in_order, read_lock, save_lock
 from .lint import Finding, date_warnings, lint
@@ -27,7 +27,7 @@ class LockReport(NamedTuple):
 
     locked: int
     """How many prompts it looked at. Each version counts."""
-    changes: list[Change]
+    changes: list[Difference]
     """How the file differs from the one that it replaced."""
     warnings: list[Finding]
     """Prompts that are locked by definition only, or that may not stay as they are."""
@@ -37,7 +37,7 @@ class CheckReport(NamedTuple):
     """What `check_lock` found."""
 
     checked: int
-    changes: list[Change]
+    changes: list[Difference]
     warnings: list[Finding]
     """Lint findings."""
 

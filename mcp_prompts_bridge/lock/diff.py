@@ -16,7 +16,7 @@ _MOST_LINES_TO_ALIGN = 10_000
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class Difference:
     """How one prompt differs from the lock."""
 
     server: str
@@ -42,7 +42,7 @@ def counterparts(old: Iterable[Key], new: Iterable[Key]) -> dict[Key, Key]:
 
 def changes_between(
     old: Mapping[Key, Entry], new: Mapping[Key, Entry], remarks: Mapping[Key, str] | None = None
-) -> list[Change]:
+) -> list[Difference]:
     """Each difference, in the lock's order. A prompt with one of `remarks` counts as changed."""
     earlier, remarks = counterparts(old, new), remarks or {}
     continued = set(earlier.values())
@@ -51,14 +51,14 @@ def changes_between(
         if key not in new:
             if key not in continued:
                 gone = "the prompt is removed" if key.version is None else "the version is removed"
-                changes.append(Change(*key, "removed", (gone,)))
+                changes.append(Difference(*key, "removed", (gone,)))
         elif key not in earlier:
-            changes.append(Change(*key, "added", (), tuple(_diff([], _lines(key, new[key])))))
+            changes.append(Difference(*key, "added", (), tuple(_diff([], _lines(key, new[key])))))
         elif key != (was := earlier[key]) or old[was] != new[key] or key in remarks:
             diff = list(_diff(_lines(was, old[was]), _lines(key, new[key])))
             diff += [f"@ {remarks[key]}"] if key in remarks else []
             breaking = tuple(dict.fromkeys(_breaking(old[was], new[key])))
-            changes.append(Change(*key, "changed", breaking, tuple(diff)))
+            changes.append(Difference(*key, "changed", breaking, tuple(diff)))
     return changes
 
 
