@@ -29,7 +29,7 @@ async def fetch_and_convert(entry, target):
         to_messages(await bridge.aget_prompt(NAME, ARGUMENTS))
 
     async with Bridge(entry) as bridge:
-        times = await race(theirs, ours, rounds=7, calls=10)
+        times = await race(theirs, ours, calls=10)
     transport = "HTTP" if "url" in entry else "stdio"
     compare(f"fetch and convert, {transport}", "langchain-mcp-adapters", *times, target)
 

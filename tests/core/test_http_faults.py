@@ -33,6 +33,7 @@ class Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         reply = b"".join(answer(request, {})).decode() if "id" in request else ""
         method = request["method"]
+        self.server.cookie = self.headers["Cookie"]
         self.respond(method, response(FINE if method == "prompts/get" else reply))
 
     def respond(self, asked, otherwise):
@@ -76,6 +77,13 @@ def test_what_comes_before_the_reply_is_passed_over(start, server, open_bridge):
     reply = FINE.replace("fine", "first")
     server.planned["prompts/get"] = [response(f"{start}data: {reply}\n\n", EVENTS)]
     assert open_bridge(server.url).get_prompt("mirror").text == "first"
+
+
+def test_a_load_balancers_cookie_is_sent_back(server, open_bridge):
+    server.planned["prompts/get"] = [response(FINE, f"{JSON}\r\nSet-Cookie: replica=2")]
+    prompt = open_bridge(server.url).prompt("mirror")
+    prompt.render(), prompt.render()
+    assert server.cookie == "replica=2"
 
 
 def test_a_session_that_is_lost_in_an_outage_is_replaced(server, open_bridge):

@@ -30,6 +30,14 @@ _FRAMING = ("content-length", "transfer-encoding")
 _TRUST = "To trust a private authority, add it to the system's store or to SSL_CERT_FILE."
 
 
+class _Cookies(httpx.Cookies):
+    """Skips a response without cookies, as httpx2 does. httpx searches it at length."""
+
+    def extract_cookies(self, response: httpx.Response) -> None:
+        if "set-cookie" in response.headers:
+            super().extract_cookies(response)
+
+
 class Client(httpx.AsyncClient):
     """Gives every reply and failure to the exchange, and the SDK a harmless stand-in."""
 
@@ -45,6 +53,7 @@ class Client(httpx.AsyncClient):
             raise Fault(reason, ConfigError) from None
         if self.auth:
             self.event_hooks = {"response": [raise_if_transient]}
+        self._cookies = _Cookies()
         self._seconds = settings.timeout
         self._exchange = exchange
         self._sse = sse
@@ -81,7 +90,8 @@ class Client(httpx.AsyncClient):
         is_courtesy = request.method == "DELETE" or method == "notifications/cancelled"
         seconds = _COURTESY_SECONDS if is_courtesy else self._seconds + 1
         is_endless = has_deadline or request.method == "GET" or method == LISTEN
-        timeout = httpx.Timeout(seconds, read=None if is_endless else seconds)
+        transfer = None if is_endless else seconds
+        timeout = httpx.Timeout(seconds, read=transfer, write=transfer)
         request.extensions["timeout"] = timeout.as_dict()
         try:
             return await self._sift(await self._fetch(request), request_id)
