@@ -51,8 +51,10 @@ _FORMATS = (
     ),
     (
         "a password in a URL",
-        r"://[^\s/:@\"]{0,100}+:(?!(?i:pass|password|pwd|secret|token|x+|\*+)@|[$<{\[]|%[s(])"
-        r"(?!\d{1,5}[?,])(?P<secret>[^\s/@\"]{3,200}+)@",
+        # A port is no password: one before a query, or this machine's before a comma.
+        r"://(?!(?:localhost|127\.0\.0\.1):\d{1,5},)"
+        r"[^\s/:@\"]{0,100}+:(?!(?i:pass|password|pwd|secret|token|x+|\*+)@|[$<{\[]|%[s(])"
+        r"(?!\d{1,5}\?[\w-]{1,50}+=)(?P<secret>[^\s/@\"]{3,200}+)@",
     ),
 )
 

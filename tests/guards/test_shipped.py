@@ -233,3 +233,9 @@ def test_near_misses_by_the_megabyte_come_to_an_end(unit):
 
     for guard in (no_secrets(), no_hidden_text(), no_injection_phrases()):
         assert guard(subject) is None
+
+
+@pytest.mark.parametrize("password", ["2024,Winter", "7?really"])
+def test_a_password_that_starts_like_a_port_is_found(password):
+    with pytest.raises(PolicyError, match="a password in a URL"):
+        no_secrets()(Request("team", "review", {"code": f"postgres://app:{password}@db.test/app"}))
