@@ -135,8 +135,8 @@ class Names:
 
     def _serves(self, view: View, name: str, disabled: policy.Disabled) -> bool:
         prompt, lock = view.listing.find(name), self._bridge._pipeline.lock
-        if prompt is None or policy.refusal(view.server, name, disabled):
+        if prompt is None or policy.is_denied(view.server, name):
             return False
-        if policy.disabled_include(view.listing, prompt, disabled):
+        if policy.is_disabled(view.listing, prompt, disabled):
             return False
         return lock is None or lock.shows(Found(*view, prompt, None))

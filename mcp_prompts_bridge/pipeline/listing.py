@@ -7,7 +7,7 @@ from .._errors import BridgeError
 from .._info import Filter, PromptInfo, PromptList
 from .._telemetry import log
 from ..sources import Freshness
-from .policy import disabled_include, is_denied
+from .policy import is_denied, is_disabled
 from .resolve import Found
 from .servers import Sources, survey
 
@@ -44,7 +44,7 @@ async def list_prompts(
             if is_denied(view.server, listed):
                 continue
             for prompt in filter(is_wanted, versions if wanted.all_versions else versions[:1]):
-                if (server, listed) in disabled or disabled_include(view.listing, prompt, disabled):
+                if is_disabled(view.listing, prompt, disabled):
                     if wanted.include_disabled:
                         prompts.append(replace(prompt, enabled=False))
                 elif not lock or lock.shows(Found(*view, prompt, None)):

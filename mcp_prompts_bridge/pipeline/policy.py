@@ -39,7 +39,13 @@ def check(server: Server, name: str, disabled: Disabled) -> None:
         raise PolicyError(reason, server=server.name, prompt=name)
 
 
-def disabled_include(listing: Listing, prompt: PromptInfo, disabled: Disabled) -> str | None:
+def is_disabled(listing: Listing, prompt: PromptInfo, disabled: Disabled) -> bool:
+    """Whether the prompt, or one that it includes, is disabled. Listings leave both out."""
+    is_itself = (prompt.server, prompt.name) in disabled
+    return is_itself or _disabled_include(listing, prompt, disabled) is not None
+
+
+def _disabled_include(listing: Listing, prompt: PromptInfo, disabled: Disabled) -> str | None:
     """A disabled prompt that would reach a model through this one."""
     included = listing.included(prompt) if disabled else ()
     return next((inner for inner in included if (prompt.server, inner) in disabled), None)
@@ -47,7 +53,7 @@ def disabled_include(listing: Listing, prompt: PromptInfo, disabled: Disabled) -
 
 def check_included(listing: Listing, prompt: PromptInfo, disabled: Disabled) -> None:
     """Refuse a prompt that includes a disabled one."""
-    if inner := disabled_include(listing, prompt, disabled):
+    if inner := _disabled_include(listing, prompt, disabled):
         reason = f"it includes {inner!r}, which is disabled."
         raise PolicyError(reason, server=prompt.server, prompt=prompt.name)
 
